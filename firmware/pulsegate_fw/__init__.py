@@ -1,0 +1,1 @@
+"""Pulsegate firmware: recognises a wearer by their heartbeat, on stock MicroPython."""

@@ -1,0 +1,34 @@
+"""Slows down whoever keeps failing."""
+
+from pulsegate_fw.flash import Flash
+
+_FREE_FAILURES = 5
+_FIRST_DELAY_MS = 30_000
+_LONGEST_DELAY_MS = 3_600_000
+
+
+class Lockout:
+    """Runs on uptime, so a delay starts again in full at boot."""
+
+    def __init__(self, flash: Flash) -> None:
+        self._flash = flash
+        self._failures: int = flash.read("lockout").get("failures", 0)
+        self.until_ms = self._delay_ms()
+
+    def charge(self) -> None:
+        """Count an attempt as failed before it is judged, so cutting it short gains nothing."""
+        self._record(self._failures + 1)
+
+    def refund(self) -> None:
+        self._record(0)
+
+    def start_delay(self, now_ms: int) -> None:
+        self.until_ms = now_ms + self._delay_ms()
+
+    def _delay_ms(self) -> int:
+        doublings = self._failures - _FREE_FAILURES
+        return 0 if doublings < 0 else min(_FIRST_DELAY_MS << min(doublings, 7), _LONGEST_DELAY_MS)
+
+    def _record(self, failures: int) -> None:
+        self._flash.write("lockout", {"failures": failures})
+        self._failures = failures

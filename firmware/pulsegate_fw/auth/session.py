@@ -1,0 +1,40 @@
+"""The rules for staying signed in."""
+
+from array import array
+
+from pulsegate_fw.auth import events
+
+SUSPEND_AFTER_MS = 15_000
+_END_AFTER_MS = 60_000
+_LONGEST_MS = 12 * 3_600_000
+_SUSTAINED_MISMATCHES = 6  # usable looks in a row
+
+
+class Session:
+    """One wearing. Only a look that matches its opening beats renews it."""
+
+    def __init__(self, person: str, opening: "array[int]", now_ms: int) -> None:
+        self.person = person
+        self.opening = opening
+        self.suspended = False
+        self._opened_ms = now_ms
+        self._renewed_ms = now_ms
+        self._mismatches = 0
+
+    def record_look(self, matched: bool, now_ms: int) -> None:
+        self._mismatches = 0 if matched else self._mismatches + 1
+        if matched:
+            self._renewed_ms = now_ms
+            self.suspended = False
+
+    def is_stale(self, now_ms: int) -> bool:
+        return now_ms - self._renewed_ms >= SUSPEND_AFTER_MS
+
+    def reason_to_end(self, now_ms: int) -> str | None:
+        if self._mismatches >= _SUSTAINED_MISMATCHES:
+            return events.MISMATCH
+        if now_ms - self._renewed_ms >= _END_AFTER_MS:
+            return events.TIMED_OUT
+        if now_ms - self._opened_ms >= _LONGEST_MS:
+            return events.TOO_OLD
+        return None

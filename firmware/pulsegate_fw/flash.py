@@ -1,0 +1,43 @@
+"""Small records that survive a power cut."""
+
+import errno
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FORMAT = 1
+
+
+class Flash:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def read(self, name: str) -> "dict[str, Any]":
+        """A record, empty if it was never written.
+
+        A damaged one raises: taken for empty, it would clear a lockout or let a stranger enroll.
+        """
+        path = f"{self._folder}/{name}.json"
+        try:
+            with open(path, "rb") as file:
+                stored = json.loads(file.read())
+        except OSError as error:
+            if error.errno == errno.ENOENT:
+                return {}
+            raise
+        except ValueError:
+            raise ValueError(f"{path} is damaged")
+        if stored["format"] != _FORMAT:
+            raise ValueError(f"{path} was written by newer firmware")
+        record: "dict[str, Any]" = stored["record"]
+        return record
+
+    def write(self, name: str, record: "dict[str, Any]") -> None:
+        """Replace a record in one step: the file system renames atomically."""
+        path = f"{self._folder}/{name}.json"
+        with open(path + ".new", "wb") as file:
+            file.write(json.dumps({"format": _FORMAT, "record": record}).encode())
+        os.rename(path + ".new", path)

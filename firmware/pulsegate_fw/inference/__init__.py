@@ -1,0 +1,1 @@
+"""Runs a fully int8 .tflite model, with the results of TFLite Micro."""

@@ -1,0 +1,1 @@
+"""The sealed link between a board and its gateway."""

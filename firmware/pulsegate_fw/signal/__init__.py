@@ -1,0 +1,1 @@
+"""From raw samples to a summary beat, in integers."""

@@ -1,0 +1,192 @@
+"""The front end's inner loops. Every intermediate fits 32 bits, as it must on a board.
+
+A ring holds the last RING samples, indexed by sample number. Words carry the bias of `vectors`.
+"""
+
+import micropython
+from micropython import const
+
+RING = const(1024)
+_WRAP = const(RING - 1)
+_BIAS = const(1 << 29)
+_HALF_BIAS = const(1 << 15)
+_LIMIT = const(1 << 27)
+
+
+@micropython.viper
+def take_steps(samples: ptr32, raw: ptr32, steps: ptr32, start: int, count: int) -> int:
+    """Write each sample's step from the last, in eighths of a count. Returns how many moved.
+
+    Steps are taken modulo 2**24, which makes a sensor's offset and signedness irrelevant. `raw`
+    receives the samples themselves, modulo the same.
+    """
+    previous = (raw[(start - 1) & _WRAP] if start else samples[0]) & 0xFFFFFF
+    moved = 0
+    for i in range(count):
+        sample = samples[i] & 0xFFFFFF
+        raw[(start + i) & _WRAP] = sample
+        step = ((sample + 0x800000 - previous) & 0xFFFFFF) - 0x800000
+        steps[i] = (step << 3) + _BIAS
+        previous = sample
+        if step:
+            moved += 1
+    return moved
+
+
+@micropython.viper
+def biquad(values: ptr32, count: int, coefficients: ptr32, state: ptr32) -> int:
+    """Filter up to 128 values in place, with Q14 coefficients. Returns their mean magnitude.
+
+    Values reach 28 bits, so each is multiplied in two 14-bit halves. The fraction that an output
+    drops is carried to the next, which keeps poles near 1 from building an offset.
+    """
+    b0 = coefficients[0] - _BIAS
+    b1 = coefficients[1] - _BIAS
+    b2 = coefficients[2] - _BIAS
+    a1 = coefficients[3] - _BIAS
+    a2 = coefficients[4] - _BIAS
+    x1 = state[0] - _BIAS
+    x2 = state[1] - _BIAS
+    y1 = state[2] - _BIAS
+    y2 = state[3] - _BIAS
+    carry = state[4] - _BIAS
+    magnitude = 0
+    for i in range(count):
+        x = values[i] - _BIAS
+        low = b0 * (x & 0x3FFF) + b1 * (x1 & 0x3FFF) + b2 * (x2 & 0x3FFF)
+        low += carry - a1 * (y1 & 0x3FFF) - a2 * (y2 & 0x3FFF)
+        y = b0 * (x >> 14) + b1 * (x1 >> 14) + b2 * (x2 >> 14)
+        y += (low >> 14) - a1 * (y1 >> 14) - a2 * (y2 >> 14)
+        if y > _LIMIT:
+            y = _LIMIT
+        elif y < -_LIMIT:
+            y = -_LIMIT
+        values[i] = y + _BIAS
+        magnitude += (y if y > 0 else 0 - y) >> 4
+        carry = low & 0x3FFF
+        x2 = x1
+        x1 = x
+        y2 = y1
+        y1 = y
+    state[0] = x1 + _BIAS
+    state[1] = x2 + _BIAS
+    state[2] = y1 + _BIAS
+    state[3] = y2 + _BIAS
+    state[4] = carry + _BIAS
+    return magnitude // count
+
+
+@micropython.viper
+def append(ring: ptr32, start: int, values: ptr32, count: int) -> int:
+    for i in range(count):
+        ring[(start + i) & _WRAP] = values[i]
+    return 0
+
+
+@micropython.viper
+def rectify(values: ptr32, count: int) -> int:
+    for i in range(count):
+        if values[i] < _BIAS:
+            values[i] = _BIAS + (_BIAS - values[i])
+    return 0
+
+
+@micropython.viper
+def next_peak(ring: ptr32, start: int, count: int) -> int:
+    """How far after `start` the first local maximum lies, or `count` if there is none."""
+    for i in range(count):
+        value = ring[(start + i) & _WRAP]
+        if value > ring[(start + i - 1) & _WRAP] and value >= ring[(start + i + 1) & _WRAP]:
+            return i
+    return count
+
+
+@micropython.viper
+def excess_bits(ring: ptr32, start: int, count: int) -> int:
+    """The right shift that brings these samples within 12 bits."""
+    peak = 0
+    for i in range(count):
+        value = ring[(start + i) & _WRAP] - _BIAS
+        peak |= value if value > 0 else 0 - value
+    shift = 0
+    while peak >> shift >= 4096:
+        shift += 1
+    return shift
+
+
+@micropython.viper
+def slope_centre(ring: ptr32, start: int, count: int, shift: int) -> int:
+    """The centroid of squared slope over up to 48 samples, in sixteenths of a sample."""
+    weight = 1
+    moment = 0
+    for i in range(count):
+        after = ring[(start + i + 1) & _WRAP] - _BIAS
+        before = ring[(start + i - 1) & _WRAP] - _BIAS
+        slope = (after - before) >> shift
+        energy = (slope * slope) >> 6
+        weight += energy
+        moment += energy * i
+    return (moment // weight << 4) + (moment % weight << 4) // weight
+
+
+@micropython.viper
+def cut(ring: ptr32, start_sixteenths: int, shift: int, values: ptr32, count: int) -> int:
+    """Interpolate up to 208 samples from a fractional start, less their least-squares line."""
+    start = start_sixteenths >> 4
+    fraction = start_sixteenths & 15
+    total = 0
+    moment = 0
+    for i in range(count):
+        here = (ring[(start + i) & _WRAP] - _BIAS) >> shift
+        ahead = (ring[(start + i + 1) & _WRAP] - _BIAS) >> shift
+        value = (here * (16 - fraction) + ahead * fraction) >> 4
+        values[i] = value + _BIAS
+        total += value
+        moment += value * (2 * i + 1 - count)
+    mean = total // count
+    tilt = moment // (count * (count * count - 1) // 3 >> 10)  # Q10, per half sample
+    for i in range(count):
+        values[i] -= mean + (tilt * (2 * i + 1 - count) >> 10)
+    return 0
+
+
+@micropython.viper
+def is_clipped(raw: ptr32, start: int, count: int) -> int:
+    """Whether a steep wave is cut off for 16 ms, or a fifth of the samples sit at the extremes.
+
+    A coarse ADC also repeats samples at an extreme, but reaches them gently. An R wave that only
+    grazes the rail is still usable.
+    """
+    origin = raw[start & _WRAP] - 0x800000
+    top = 0
+    bottom = 0xFFFFFF
+    for i in range(count):
+        value = (raw[(start + i) & _WRAP] - origin) & 0xFFFFFF
+        if value > top:
+            top = value
+        if value < bottom:
+            bottom = value
+    steep = (top - bottom) >> 3
+    at_extremes = 0
+    run = 0
+    for i in range(2, count):
+        value = (raw[(start + i) & _WRAP] - origin) & 0xFFFFFF
+        rise = value - ((raw[(start + i - 2) & _WRAP] - origin) & 0xFFFFFF)
+        if value == top or value == bottom:  # noqa: SIM109  (a tuple would leave viper's integers)
+            at_extremes += 1
+        if run and raw[(start + i) & _WRAP] == raw[(start + i - 1) & _WRAP]:
+            run += 1
+        elif (value == top and rise > steep) or (value == bottom and 0 - rise > steep):
+            run = 1
+        else:
+            run = 0
+        if run == 4 or 5 * at_extremes > count:
+            return 1
+    return 0
+
+
+@micropython.viper
+def invert(beat: ptr16, count: int) -> int:
+    for i in range(count):
+        beat[i] = 2 * _HALF_BIAS - beat[i]
+    return 0

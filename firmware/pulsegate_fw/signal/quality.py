@@ -1,0 +1,26 @@
+"""Why a stretch of signal cannot be used."""
+
+FLAT = "flat"
+CLIPPED = "clipped"
+HUM = "mains_hum"
+NOISE = "noise"
+TOO_SHORT = "too_short"
+
+ADVICE = {
+    FLAT: "the signal is a flat line; check the electrodes' contact and wiring",
+    CLIPPED: "the signal is clipped; lower the gain or check the sensor's range",
+    HUM: "mains hum drowns the heartbeat; check the electrodes, and run on a battery",
+    NOISE: "noise hides any steady heartbeat; keep still and check the electrodes",
+    TOO_SHORT: "the signal is too short; it takes at least 6 s and 4 heartbeats",
+}
+
+
+class UnusableSignal(Exception):
+    """There is nothing here to recognise anyone by. `reason` is one of the codes above."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return "no usable signal: " + ADVICE[self.reason]

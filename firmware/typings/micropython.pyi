@@ -1,0 +1,9 @@
+# Replaces the published stub, in which a viper function's pointer arguments accept no buffer.
+from collections.abc import Callable
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+def viper(function: Callable[..., _T], /) -> Callable[..., _T]: ...
+def const(value: int, /) -> int: ...
+def kbd_intr(character: int, /) -> None: ...
