@@ -1,0 +1,107 @@
+"""Every data set that training or a protocol uses, with its terms and its source."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from pulsegate_models.errors import BadInput
+
+
+@dataclass(frozen=True)
+class DataSet:
+    name: str
+    holds: str
+    credit: str
+    terms: str
+    physionet: str = ""  # project and version, if PhysioNet hosts it
+    wanted: str = ".*"  # the files of that project that are read
+    elsewhere: str = ""  # otherwise, how to get it
+
+    @property
+    def how_to_get(self) -> str:
+        return self.elsewhere or f"run `pulsegate data get {self.name}`"
+
+
+CATALOG = {
+    entry.name: entry
+    for entry in (
+        DataSet(
+            "ecg-id",
+            "lead I of 90 volunteers, some on several days",
+            "Lugovaya 2005, PhysioNet",
+            "ODC-By 1.0",
+            physionet="ecgiddb/1.0.0",
+            wanted=r"Person_\d+/.*",
+        ),
+        DataSet(
+            "heartprint",
+            "finger ECG of 199 volunteers, weeks and years apart",
+            "Islam et al., Data 7(10):141, 2022",
+            "public; licence not confirmed",
+            elsewhere="download it from https://doi.org/10.6084/m9.figshare.20105354, "
+            "and put its Session-* folders there",
+        ),
+        DataSet(
+            "cinc2017",
+            "8,528 hand-held ECG records",
+            "Clifford et al. 2017, PhysioNet",
+            "ODC-By; not confirmed",
+            physionet="challenge-2017/1.0.0",
+            wanted=r"training2017\.zip",
+        ),
+        DataSet(
+            "chapman",
+            "clinical ECG, 10 s a patient",
+            "Zheng et al. 2020, PhysioNet",
+            "CC BY 4.0",
+            physionet="ecg-arrhythmia/1.0.0",
+            wanted=r"WFDBRecords/.*",
+        ),
+        DataSet(
+            "ptb-xl",
+            "clinical ECG, 10 s a record",
+            "PTB-XL, Scientific Data 2020, PhysioNet",
+            "CC BY 4.0",
+            physionet="ptb-xl/1.0.3",
+            wanted=r"records500/.*|ptbxl_database\.csv",
+        ),
+        DataSet(
+            "ludb",
+            "clinical ECG of 200 patients, with cardiologists' wave marks",
+            "Kalyakulina et al. 2020, PhysioNet",
+            "ODC-By 1.0",
+            physionet="ludb/1.0.1",
+            wanted=r"data/\d+\.(hea|dat|i)",
+        ),
+        DataSet(
+            "mitdb",
+            "ambulatory ECG with arrhythmias, and reference beats",
+            "Moody and Mark 2001, PhysioNet",
+            "ODC-By; not confirmed",
+            physionet="mitdb/1.0.0",
+            wanted=r"\d+\.(hea|dat|atr)",
+        ),
+        DataSet(
+            "nstdb",
+            "baseline, electrode and muscle noise",
+            "Moody et al. 1984, PhysioNet",
+            "ODC-By; not confirmed",
+            physionet="nstdb/1.0.0",
+            wanted=r"(bw|em|ma)\.(hea|dat)",
+        ),
+    )
+}
+
+
+def data_root() -> Path:
+    return Path(os.environ.get("PULSEGATE_DATA") or user_data_path("pulsegate") / "data")
+
+
+def folder(root: Path, name: str) -> Path:
+    """Where a data set is. Says how to get it if it is not there."""
+    path = root / name
+    if not path.is_dir():
+        raise BadInput(f"the data set {name} is not at {path}: {CATALOG[name].how_to_get}")
+    return path

@@ -1,0 +1,1 @@
+"""Error rates on people whom the model never saw."""

@@ -1,0 +1,57 @@
+"""A file's columns, and which signal each one holds."""
+
+import re
+from dataclasses import dataclass
+
+from pulsegate_models.errors import BadInput
+from pulsegate_models.recordings.recording import Samples
+
+_NAMED_SIGNALS = {
+    "ecg": re.compile(r"e[ck]g|^(lead.?)?(i{1,3}|mlii|av[rlf]|v[1-6])$|^lead.?[12]$"),
+    "ppg": re.compile(r"ppg|pleth|pulse|^(ir|red|green)$"),
+    "eog": re.compile(r"eog"),
+}
+
+
+@dataclass(frozen=True)
+class Channels:
+    names: list[str]
+    columns: list[Samples]
+    rate_hz: float | None  # None where the file does not say
+
+    def choose(self, signal: str | None, column: str | int | None) -> dict[str, Samples]:
+        """The first column of each signal that the names reveal, or the one that was asked for."""
+        if column is not None:
+            index = self._find(column)
+            return {signal or _signal_named(self.names[index]) or "ecg": self.columns[index]}
+        found: dict[str, Samples] = {}
+        for name, samples in zip(self.names, self.columns, strict=True):
+            if kind := _signal_named(name):
+                found.setdefault(kind, samples)
+        if signal in found:
+            return {signal: found[signal]}
+        if found and signal is None:
+            return found
+        if not found and len(self.columns) == 1:
+            return {signal or "ecg": self.columns[0]}
+        raise BadInput(
+            f"no column's name says that it holds {signal or 'a signal'}; "
+            f"choose one with --column: {self._listing()}"
+        )
+
+    def _find(self, column: str | int) -> int:
+        wanted = str(column).strip().casefold()
+        names = [name.strip().casefold() for name in self.names]
+        if isinstance(column, str) and wanted in names:
+            return names.index(wanted)
+        if wanted.isdecimal() and int(wanted) < len(names):
+            return int(wanted)
+        raise BadInput(f"there is no column {column!r}, only {self._listing()}")
+
+    def _listing(self) -> str:
+        return ", ".join(f"{i} ({name})" if name else str(i) for i, name in enumerate(self.names))
+
+
+def _signal_named(name: str) -> str | None:
+    bare = re.sub(r"[(\[].*", "", name).strip().casefold()
+    return next((kind for kind, pattern in _NAMED_SIGNALS.items() if pattern.search(bare)), None)

@@ -1,0 +1,58 @@
+"""Lets CPython import the firmware.
+
+Firmware modules get builtins of their own, in which viper's pointer types exist and MicroPython's
+modules resolve to stand-ins. No other code in the process sees either.
+"""
+
+import builtins
+import sys
+import time
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from pulsegate_models.runtime import cryptolib
+from pulsegate_models.runtime.viper import Kernel
+
+STAND_INS: dict[str, object] = {
+    "cryptolib": cryptolib,
+    "micropython": SimpleNamespace(viper=Kernel, const=int, kbd_intr=lambda character: None),
+    "time": SimpleNamespace(
+        ticks_ms=lambda: time.monotonic_ns() // 1_000_000,
+        ticks_diff=lambda later, earlier: later - earlier,
+        sleep_ms=lambda duration: time.sleep(duration / 1000),
+    ),
+}
+
+
+def _import(name: str, *context: Any) -> object:
+    return STAND_INS[name] if name in STAND_INS else builtins.__import__(name, *context)
+
+
+FIRMWARE_BUILTINS = (
+    vars(builtins) | dict.fromkeys(("ptr8", "ptr16", "ptr32"), memoryview) | {"__import__": _import}
+)
+
+
+class _FirmwareLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__builtins__"] = FIRMWARE_BUILTINS
+        super().exec_module(module)
+
+
+class _FirmwareFinder:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name.partition(".")[0] != "pulsegate_fw":
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin:
+            spec.loader = _FirmwareLoader(name, spec.origin)
+        return spec
+
+
+def install() -> None:
+    """Make `import pulsegate_fw` work from here on."""
+    sys.meta_path.insert(0, _FirmwareFinder())

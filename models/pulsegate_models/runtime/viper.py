@@ -1,0 +1,28 @@
+"""Viper functions on the host: interpreted at first, compiled by Numba once that pays."""
+
+import time
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+
+class Kernel:
+    """What `@micropython.viper` makes of a function under CPython."""
+
+    # Loading Numba takes about this long, so a short recording is done sooner without it.
+    interpreter_budget_s: ClassVar[float] = 0.5
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._compiled: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: object) -> Any:
+        if Kernel.interpreter_budget_s > 0:
+            started = time.perf_counter()
+            result = self.function(*arguments)
+            Kernel.interpreter_budget_s -= time.perf_counter() - started
+            return result
+        if self._compiled is None:
+            import numba
+
+            self._compiled = numba.njit(cache=True)(self.function)
+        return self._compiled(*arguments)

@@ -1,0 +1,1 @@
+"""Training, quantisation and export. Needs the `train` extra."""
