@@ -1,0 +1,3 @@
+from pulsegate.cli import main
+
+main(prog_name="pulsegate")

@@ -1,0 +1,73 @@
+"""Options, output and exit codes that the commands share."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from pulsegate.store import Store
+
+REJECTED = 1
+BAD_INPUT = 2
+NO_SIGNAL = 3
+
+PATH = click.Path(path_type=Path)
+_JSON = "pulsegate.json"
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda context, _, wanted: context.meta.update({_JSON: wanted}),
+    help="Print the result as JSON.",
+)
+model_option = click.option(
+    "--model", default="ecg", metavar="FILE", help="A .tflite file, instead of the shipped model."
+)
+policy_option = click.option(
+    "--policy",
+    type=click.Choice(["standard", "lenient"]),
+    default="standard",
+    help="Admit at most 0.1% (standard) or 1% (lenient) of impostors.",
+)
+data_option = click.option(
+    "--data", type=PATH, metavar="DIR", help="The data sets' folder [default: $PULSEGATE_DATA]."
+)
+
+
+def reading_options(command: _Command) -> _Command:
+    """The arguments of `pulsegate.read`."""
+    for option in (
+        click.option("--column", help="The column to read, by name or by number from 0."),
+        click.option("--signal", type=click.Choice(["ecg", "ppg", "eog"]), help="What it holds."),
+        click.option("--rate", "rate_hz", type=float, metavar="HZ", help="The sample rate."),
+    ):
+        command = option(command)
+    return command
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get(_JSON))
+
+
+def report(result: Mapping[str, object], text: str) -> None:
+    click.echo(json.dumps(result, allow_nan=False) if wants_json() else text)
+
+
+def open_store() -> "Store":
+    from pulsegate.home import home
+    from pulsegate.store import Store
+
+    return Store(home())
+
+
+def fail(exit_code: int, message: str, **details: str) -> NoReturn:
+    """The message goes to standard error, and under --json to standard output as well."""
+    if wants_json():
+        click.echo(json.dumps({"error": message} | details))
+    click.echo(message, err=True)
+    raise click.exceptions.Exit(exit_code)

@@ -1,0 +1,60 @@
+"""The demo, told as it happens."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pulsegate.cli.common import PATH, REJECTED, json_option, model_option, report, wants_json
+
+if TYPE_CHECKING:
+    from pulsegate.demo import Step
+
+
+@click.command()
+@click.option("--data", type=PATH, metavar="DIR", help="A folder holding ecg-id/, for real ECG.")
+@model_option
+@json_option
+def demo(data: Path | None, model: str) -> None:
+    """Run the whole system on a simulated board."""
+    from contextlib import closing
+
+    from pulsegate.demo import Demo, real_cast, synthetic_cast
+    from pulsegate_models.model import load_model
+
+    cast = real_cast(data) if data else synthetic_cast()
+    steps: list[Step] = []
+
+    def on_step(step: "Step") -> None:
+        steps.append(step)
+        _say(f"\n{step.action}", *map(_describe, step.heard))
+
+    with closing(Demo(load_model(model))) as system:
+        board = f"simulated, in {system.board.runs_on}"
+        _say(f"Signal: {cast.description}", f"Board:  {board}")
+        as_expected = system.run(cast, on_step)
+    report(
+        {
+            "signal": cast.description,
+            "board": board,
+            "steps": [vars(step) for step in steps],
+            "as_expected": as_expected,
+        },
+        "\nEvery step ended as it should." if as_expected else "\nThat is not what should happen.",
+    )
+    if not as_expected:
+        raise click.exceptions.Exit(REJECTED)
+
+
+def _say(*lines: str) -> None:
+    if not wants_json():
+        click.echo("\n".join(lines))
+
+
+def _describe(message: dict[str, Any]) -> str:
+    _, _, branch, _ = message["topic"].split("/")
+    words = [message[key] for key in ("event", "person", "reason") if key in message]
+    if "expires_at" in message:
+        words.append(f"(signature verified, {message['expires_at'] - time.time():.0f} s left)")
+    return f"  MQTT {branch:<11} {' '.join(words)}"

@@ -1,0 +1,54 @@
+"""Looking at a recording."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pulsegate.cli.common import NO_SIGNAL, PATH, json_option, reading_options, report
+from pulsegate_fw.signal.quality import ADVICE, UnusableSignal
+
+if TYPE_CHECKING:
+    from pulsegate_models.inspection import SignalReport
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@reading_options
+@click.option("--plot", type=PATH, metavar="PNG", help="Draw the signal and its beats.")
+@json_option
+def inspect(file: Path, plot: Path | None, **reading: Any) -> None:
+    """Say what is in a recording, and whether it is usable."""
+    from pulsegate_models.inspection import inspect_signal
+    from pulsegate_models.recordings import read
+
+    recording = read(file, **reading)
+    signals = {name: inspect_signal(recording, name) for name in recording.signals}
+    if plot:
+        from pulsegate_models.plots import plot_recording
+
+        plot_recording(recording, signals, plot)
+    lines = [f"{file}: {recording.seconds:.1f} s at {recording.rate_hz:g} Hz"]
+    lines += [f"{name}: {_describe(signal)}" for name, signal in signals.items()]
+    report(
+        {
+            "rate_hz": recording.rate_hz,
+            "seconds": recording.seconds,
+            "signals": {name: vars(signal) for name, signal in signals.items()},
+        },
+        "\n".join(lines),
+    )
+    if not any(signal.usable for signal in signals.values()):
+        raise click.exceptions.Exit(NO_SIGNAL)
+
+
+def _describe(signal: "SignalReport") -> str:
+    if signal.usable:
+        verdict = f"usable, {len(signal.beats_s)} beats, {signal.heart_rate_bpm:.0f} bpm"
+    elif signal.reason in ADVICE:
+        verdict = str(UnusableSignal(signal.reason))
+    else:
+        verdict = "not analysed; only ECG is"
+    return verdict + (
+        f"; {signal.missing_samples} samples missing" if signal.missing_samples else ""
+    )

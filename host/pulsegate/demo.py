@@ -1,0 +1,118 @@
+"""The whole system on one machine: a simulated board, a gateway, a broker and an operator."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pulsegate.gateway.broker import own_broker
+from pulsegate.gateway.client import Operator
+from pulsegate.gateway.service import Gateway
+from pulsegate.lease import key_purpose, verify_lease
+from pulsegate.rig.simulated import SimulatedBoard, find_micropython, install
+from pulsegate.store import Store
+from pulsegate_fw.auth import events
+from pulsegate_models.datasets.catalog import folder
+from pulsegate_models.model import Model
+from pulsegate_models.recordings import Recording, read
+from pulsegate_models.synthetic import synthetic_ecg
+
+_PERSON = "owner"
+_STEP_TIMEOUT_S = 10
+_SETTLE_S = 0.3
+
+
+@dataclass(frozen=True)
+class Cast:
+    description: str
+    enrollment: Recording
+    later: Recording
+    stranger: Recording
+
+
+@dataclass(frozen=True)
+class Step:
+    action: str
+    heard: list[dict[str, Any]]  # over MQTT
+    as_expected: bool
+
+
+def synthetic_cast() -> Cast:
+    return Cast(
+        "synthetic wearers, not people; pass --data DIR for real recordings",
+        synthetic_ecg(wearer=1, seconds=20),
+        synthetic_ecg(wearer=1, seconds=20, take=1),
+        synthetic_ecg(wearer=2, seconds=20),
+    )
+
+
+def real_cast(data: Path) -> Cast:
+    records = ("Person_01/rec_1", "Person_01/rec_2", "Person_02/rec_1")
+    return Cast(
+        f"real ECG from ecg-id: {', '.join(records)}",
+        *(read(folder(data, "ecg-id") / f"{record}.hea", column=0) for record in records),
+    )
+
+
+class Demo:
+    """Keeps its state in a temporary folder, and leaves nothing behind."""
+
+    def __init__(self, model: Model) -> None:
+        with ExitStack() as stack:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            store = Store(scratch / "gateway")
+            self._device = store.devices.add(test=True)
+            self._lease_key = store.keys.public_key(key_purpose(test=True))
+            install(scratch / "flash", model, self._device)
+            self.board = stack.enter_context(SimulatedBoard(scratch / "flash", find_micropython()))
+            broker = stack.enter_context(own_broker(scratch / "broker.url"))
+            self._operator = stack.enter_context(closing(Operator(store, broker)))
+            stack.enter_context(Gateway(store, model, broker, [self.board.port]))
+            self.close = stack.pop_all().close
+
+    def run(self, cast: Cast, on_step: Callable[[Step], None]) -> bool:
+        """Returns whether every step had the expected outcome. Stops at the first that does not."""
+        board = self.board
+
+        def request_enrollment() -> None:
+            self._operator.request("enroll", person=_PERSON, device=self._device.id)
+
+        def visit(recording: Recording) -> None:
+            board.wear(recording)
+            board.take_off()
+
+        plan: list[tuple[str, Callable[[], None], str]] = [
+            ("The board is plugged in", lambda: None, "online"),
+            ("An operator asks for an enrollment", request_enrollment, events.ENROLLING),
+            ("The owner wears the board", lambda: visit(cast.enrollment), events.ENROLLED),
+            ("The owner wears it again", lambda: board.wear(cast.later), "lease"),
+            ("The owner takes it off", board.take_off, events.ENDED),
+            ("A stranger tries it", lambda: visit(cast.stranger), events.NO_MATCH),
+        ]
+        for action, act, expected in plan:
+            act()
+            heard = self._listen(expected)
+            step = Step(action, heard, any(message["event"] == expected for message in heard))
+            on_step(step)
+            if not step.as_expected:
+                return False
+        return True
+
+    def _listen(self, expected: str) -> list[dict[str, Any]]:
+        heard = []
+        for message in self._messages(_STEP_TIMEOUT_S):
+            heard.append(message)
+            if message["event"] == expected:
+                break
+        return heard + list(self._messages(_SETTLE_S))
+
+    def _messages(self, within_s: float) -> Iterator[dict[str, Any]]:
+        topics = self._operator.topics
+        for delivery in self._operator.deliveries(within_s):
+            if delivery.topic == topics.event(self._device.id):
+                yield {"topic": delivery.topic} | delivery.json()
+            elif delivery.topic == topics.lease(self._device.id, test=True):
+                lease = verify_lease(delivery.payload, self._lease_key, test=True)
+                yield {"topic": delivery.topic, "event": "lease"} | vars(lease)

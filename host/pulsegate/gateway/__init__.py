@@ -1,0 +1,1 @@
+"""The gateway: boards on one side, MQTT on the other."""
