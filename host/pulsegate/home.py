@@ -19,3 +19,7 @@ def create_private(path: Path, content: bytes) -> None:
         draft.flush()
         os.fsync(draft.fileno())
         os.link(draft.name, path)
+    if os.name == "posix":  # a key must be on disk before anything is sealed under it
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)
+        os.close(folder)

@@ -23,7 +23,8 @@ _FEWEST_BEATS = const(4)
 _QRS_REACH = const(16)  # samples either side of a beat in which its centre is sought
 _HUM_RATIO = const(3)
 _LEAST_PROMINENCE = const(220)
-_LEAST_STEEPNESS = const(160 * 160)
+_BLUNT = const(160 * 160)  # a typical beat's steepness is 280 * 280
+_SLOWEST_QRS = const(70 * 70)  # a pulse wave's is about 40 * 40
 
 DECISION_DELAY = BEAT_SAMPLES - BEFORE_QRS + _QRS_REACH
 
@@ -79,13 +80,15 @@ class EcgFrontEnd:
             raise UnusableSignal(self._explain(quality.TOO_SHORT))
         agreeing, agreement = agreeing_beats(whole)
         summary = mean_direction(agreeing)
+        steep = steepness(summary)
         # Moving electrodes make bumps that agree too. Unlike wide beats or an irregular rhythm,
         # they are both blunt and unsteady.
-        blunt = steepness(summary) * (agreement // UNIT) < _LEAST_STEEPNESS * UNIT
-        motion = blunt and not self._steady()
+        motion = steep * (agreement // UNIT) < _BLUNT * UNIT and not self._steady()
         # The fewer the beats, the more each agrees with a mean that includes it.
         if motion or agreement < PERFECT_MATCH * 3 // 5 + PERFECT_MATCH // len(whole):
             raise UnusableSignal(self._explain(quality.NOISE))
+        if steep < _SLOWEST_QRS:
+            raise UnusableSignal(quality.NOT_ECG)
         turn_upright(summary)
         return summary
 

@@ -4,6 +4,7 @@ FLAT = "flat"
 CLIPPED = "clipped"
 HUM = "mains_hum"
 NOISE = "noise"
+NOT_ECG = "not_ecg"
 TOO_SHORT = "too_short"
 
 ADVICE = {
@@ -11,6 +12,7 @@ ADVICE = {
     CLIPPED: "the signal is clipped; lower the gain or check the sensor's range",
     HUM: "mains hum drowns the heartbeat; check the electrodes, and run on a battery",
     NOISE: "noise hides any steady heartbeat; keep still and check the electrodes",
+    NOT_ECG: "the waves are too slow to be ECG; check that this is the right signal",
     TOO_SHORT: "the signal is too short; it takes at least 6 s and 4 heartbeats",
 }
 

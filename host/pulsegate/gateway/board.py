@@ -55,6 +55,8 @@ class Board:
     def open_window(self, person: str) -> None:
         if self._window:
             raise Refused("busy", "the device is already enrolling someone")
+        if self._revision_on_board is None:
+            raise Refused("other_model", "the device runs another model than the gateway")
         if person in self._store.people:
             raise Refused("name_taken", str(NameTaken(person)))
         if len(self._templates()) >= MOST_PEOPLE:

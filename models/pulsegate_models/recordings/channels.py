@@ -23,10 +23,10 @@ class Channels:
         """The first column of each signal that the names reveal, or the one that was asked for."""
         if column is not None:
             index = self._find(column)
-            return {signal or _signal_named(self.names[index]) or "ecg": self.columns[index]}
+            return {signal or signal_named(self.names[index]) or "ecg": self.columns[index]}
         found: dict[str, Samples] = {}
         for name, samples in zip(self.names, self.columns, strict=True):
-            if kind := _signal_named(name):
+            if kind := signal_named(name):
                 found.setdefault(kind, samples)
         if signal in found:
             return {signal: found[signal]}
@@ -52,6 +52,6 @@ class Channels:
         return ", ".join(f"{i} ({name})" if name else str(i) for i, name in enumerate(self.names))
 
 
-def _signal_named(name: str) -> str | None:
+def signal_named(name: str) -> str | None:
     bare = re.sub(r"[(\[].*", "", name).strip().casefold()
     return next((kind for kind, pattern in _NAMED_SIGNALS.items() if pattern.search(bare)), None)

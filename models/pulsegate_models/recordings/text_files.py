@@ -10,12 +10,12 @@ import charset_normalizer
 import numpy as np
 
 from pulsegate_models.errors import BadInput
-from pulsegate_models.recordings.channels import Channels
+from pulsegate_models.recordings.channels import Channels, signal_named
 from pulsegate_models.recordings.recording import Samples
 from pulsegate_models.recordings.timing import is_time_column, rate_of, stated_rate
 
 _LARGEST_BYTES = 2**30
-_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
+_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 _DECIMAL_COMMA = re.compile(r'[ "]*-?\d+(,\d+)?[ "]*')
 _Row = tuple[int, list[str]]  # with its line number
 
@@ -28,11 +28,11 @@ def read_text(path: Path, need_rate: bool) -> Channels:
         raise BadInput("this is neither a text table nor a WFDB record with its .hea file")
     lines = str(text).splitlines()
     rows = _split(lines)
-    first = _first_data_row(rows)
-    width = max(_width(fields) for _, fields in rows[first : first + 100])
-    names = _names(rows[first - 1][1] if first else [], width)
+    first, width = _find_data(rows)
+    names, first = _find_header(rows, first, width)
 
-    table = {i: _column(rows[first:], i, names[i]) for i in _numeric_columns(rows[first:], width)}
+    numeric = [i for i in _numeric_columns(rows[first:]) if i < len(names)]
+    table = {i: _column(rows[first:], i, names[i]) for i in numeric}
     clocks = [i for i in table if is_time_column(names[i])]
     rate_hz = None
     if need_rate:
@@ -40,6 +40,8 @@ def read_text(path: Path, need_rate: bool) -> Channels:
         if rate_hz is None and clocks:
             rate_hz = rate_of(names[clocks[0]], table[clocks[0]])
     signals = [i for i in table if i not in clocks]
+    if not signals:
+        raise BadInput("it has times, but no column of samples")
     return Channels([names[i] for i in signals], [table[i] for i in signals], rate_hz)
 
 
@@ -87,29 +89,43 @@ def _shape(fields: list[str]) -> tuple[int, ...]:
     return tuple(i for i, field in enumerate(fields) if _number(field) is not None)
 
 
-def _first_data_row(rows: list[_Row]) -> int:
-    """Where numbers first stand in the columns that hold them at the end of the file."""
+def _find_data(rows: list[_Row]) -> tuple[int, int]:
+    """The first row with numbers where the last rows have theirs, and the fields that they span."""
     shapes = Counter(_shape(fields) for _, fields in rows[-200:])
-    usual = set(shapes.most_common(1)[0][0]) if shapes else set()
-    for index, (_, fields) in enumerate(rows):
-        filled = {i for i in usual if i < len(fields) and fields[i].strip().lower() not in _MISSING}
-        if filled and filled <= set(_shape(fields)):
-            return index
-    raise BadInput("there are no rows of numbers in it")
+    usual = shapes.most_common(1)[0][0] if shapes else ()
+    if not usual:
+        raise BadInput("there are no rows of numbers in it")
+    first = next(i for i, (_, fields) in enumerate(rows) if set(usual) <= set(_shape(fields)))
+    return first, usual[-1] + 1
 
 
-def _width(fields: list[str]) -> int:
-    return max(i + 1 for i, field in enumerate(fields) if field.strip() or i == 0)
+def _find_header(rows: list[_Row], first: int, width: int) -> tuple[list[str], int]:
+    """The columns' names, and the row at which the data start.
+
+    Between the names and the first whole row there may be a row of units, and rows with gaps.
+    """
+    start = first
+    while start and _has_gaps(rows[start - 1][1], width):
+        start -= 1
+    above = [fields for _, fields in rows[max(start - 2, 0) : start]]
+    candidates = [fields for fields in above if len(fields) >= width and not _shape(fields)]
+    known = [fields for fields in candidates if any(map(signal_named, fields))]
+    header = (known or candidates or [[]])[-1]
+    fields_in_data = max(len(fields) for _, fields in rows[first : first + 100])
+    names = [name.strip(" '") for name in header] + [""] * (fields_in_data - len(header))
+    return names, start
 
 
-def _names(header: list[str], width: int) -> list[str]:
-    """A line above the data names its columns only if it has enough fields."""
-    return [name.strip(" '") for name in header] if len(header) >= width else [""] * width
+def _has_gaps(fields: list[str], width: int) -> bool:
+    """Whether this is a row of data, rather than a `key, value` line of the preamble."""
+    filled = [field for field in fields if field.strip().lower() not in _MISSING]
+    numbers = len(_shape(fields))
+    has_label = width > 2 and numbers == len(filled) - 1 > 0
+    return len(fields) >= width and (numbers >= len(filled) or has_label)
 
 
-def _numeric_columns(rows: list[_Row], width: int) -> list[int]:
-    numbers = Counter(i for _, fields in rows[:: len(rows) // 200 + 1] for i in _shape(fields))
-    return [i for i in range(width) if numbers[i]]
+def _numeric_columns(rows: list[_Row]) -> list[int]:
+    return sorted({i for _, fields in rows[:: len(rows) // 200 + 1] for i in _shape(fields)})
 
 
 def _column(rows: list[_Row], index: int, name: str) -> Samples:
