@@ -1,0 +1,103 @@
+"""Fixtures for every suite. What is missing skips a test, except in CI, where it fails."""
+
+import importlib
+import os
+import shutil
+import socket
+import subprocess
+import time
+
+import hypothesis
+import pytest
+
+import pulsegate
+from pulsegate.gateway.broker import free_port
+from pulsegate.store import Store
+from pulsegate_models.datasets.catalog import CATALOG, data_root
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def program(name):
+    return shutil.which(name) or missing(f"{name} is not installed")
+
+
+def library(name):
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        return missing(f"{error.name} is not installed")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("PULSEGATE_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("PULSEGATE_BROKER", raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def store(home):
+    return Store(home)
+
+
+@pytest.fixture(scope="session")
+def model():
+    return pulsegate.load_model("ecg")
+
+
+@pytest.fixture(scope="session")
+def micropython():
+    return program("micropython")
+
+
+@pytest.fixture(scope="session")
+def tflite_micro():
+    return library("tflite_micro.python.tflite_micro.runtime")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Call it with the sets that a test needs, and it returns their parent folder."""
+
+    def require(*names):
+        for name in names:
+            if not (data_root() / name).is_dir():
+                missing(f"{name} is not in {data_root()}: {CATALOG[name].how_to_get}")
+        return data_root()
+
+    return require
+
+
+class Mosquitto:
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+
+    def start(self):
+        # Given no configuration, it listens on loopback only.
+        command = [program("mosquitto"), "-p", str(self.port)]
+        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        while self._process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return
+            time.sleep(0.02)
+        pytest.fail("mosquitto did not start")
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+
+@pytest.fixture
+def mosquitto():
+    broker = Mosquitto()
+    broker.start()
+    yield broker
+    broker.stop()

@@ -1,0 +1,51 @@
+"""Work that tests have each executor do. As a script, it runs one job from JSON on stdin."""
+
+import json
+import sys
+from array import array
+from binascii import hexlify, unhexlify
+
+from pulsegate_fw.inference.engine import Engine
+from pulsegate_fw.inference.graph import UnsupportedModel
+from pulsegate_fw.link import crypto
+from pulsegate_fw.signal.ecg import EcgFrontEnd
+from pulsegate_fw.signal.filters import BLOCK
+from pulsegate_fw.signal.quality import UnusableSignal
+
+
+def infer(model, inputs):
+    try:
+        engine = Engine(unhexlify(model))
+    except UnsupportedModel as error:
+        return str(error)
+    outputs = []
+    for values in inputs:
+        engine.input[:] = bytes(value + 128 for value in values)
+        engine.invoke()
+        outputs.append([byte - 128 for byte in engine.output])
+    return outputs
+
+
+def front_end(counts):
+    front, beats = EcgFrontEnd(), []
+    for start in range(0, len(counts), BLOCK):
+        beats += front.feed(array("i", counts[start : start + BLOCK]))
+    try:
+        return [beats, list(front.summary(30000))]
+    except UnusableSignal as error:
+        return [beats, error.reason]
+
+
+def seal(cases):
+    results = []
+    for case in cases:
+        key, nonce, header, message = (unhexlify(part) for part in case)
+        sealed = crypto.encrypt(key, nonce, header, message)
+        opened = crypto.decrypt(key, nonce, header, sealed)
+        derived = crypto.derive(key, nonce, message)
+        results.append([hexlify(part).decode() for part in (sealed, opened, derived)])
+    return results
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*json.loads(sys.stdin.read()))))

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import jobs
+from pulsegate_fw.vectors import HALF_BIAS
+from pulsegate_models.adc import digitize
+from pulsegate_models.recordings import read
+from pulsegate_models.synthetic import synthetic_ecg
+
+ECG = synthetic_ecg(wearer=1, seconds=10).ecg
+TIMES = np.arange(len(ECG)) / 250
+NOISE = np.random.default_rng(0).normal(size=len(ECG))
+
+
+def counts(signal, gain=3000, offset=30000):
+    return np.rint(signal * gain + offset).astype(int).tolist()
+
+
+def agreement(first, second):
+    first, second = (np.array(beat) - HALF_BIAS for beat in (first, second))
+    return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
+
+
+def hum(hertz):
+    return np.sin(2 * np.pi * hertz * TIMES)
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        pytest.param(counts(ECG, gain=40, offset=128), id="8-bit"),
+        pytest.param(counts(ECG, gain=5e6, offset=8e6), id="24-bit"),
+        pytest.param(counts(ECG, gain=500, offset=-8e6), id="negative offset"),
+        pytest.param(counts(ECG, gain=500, offset=0), id="signed"),
+        pytest.param(counts(ECG, gain=500, offset=2**30), id="huge offset"),
+        pytest.param(counts(-ECG), id="swapped electrodes"),
+        pytest.param(counts(ECG + hum(50)), id="50 Hz"),
+        pytest.param(counts(ECG + hum(60)), id="60 Hz"),
+        pytest.param(counts(ECG + 0.5 * hum(0.15)), id="wander"),
+    ],
+)
+def test_the_sensor_makes_no_difference(execute, samples):
+    expected_beats, expected_summary = jobs.front_end(counts(ECG))
+    beats, summary = execute(jobs.front_end, samples)
+    assert [beats, summary] == jobs.front_end(samples)
+    settled = [beat for beat in beats if beat > 50]  # the notches ring for a moment
+    assert settled == pytest.approx(expected_beats, abs=1)
+    assert agreement(summary, expected_summary) > 0.995
+
+
+def test_beats_are_found_within_25_ms_of_their_r_waves():
+    peaks = [i for i in range(20, 2345) if ECG[i] == ECG[max(i - 75, 0) : i + 75].max() > 0.5]
+    assert len(peaks) > 8
+    assert jobs.front_end(counts(ECG))[0] == pytest.approx(peaks, abs=6)
+
+
+@pytest.mark.parametrize(
+    ("samples", "reason"),
+    [
+        (counts(0 * ECG), "flat"),
+        (counts(NOISE), "noise"),
+        (counts(NOISE.cumsum() / 10), "noise"),
+        (counts(hum(1.2)), "noise"),
+        (counts(hum(50)), "mains_hum"),
+        (counts(hum(60) + NOISE / 50), "mains_hum"),
+        (counts(ECG.clip(-0.2, 0.2)), "clipped"),
+        (counts(np.exp(-(((TIMES % 1.2 - 0.5) / 0.1) ** 2)) + NOISE / 500), "not_ecg"),
+        (counts(ECG[:750]), "too_short"),
+        (counts(np.sign(NOISE), gain=4e6, offset=0), "clipped"),
+        (counts(TIMES**2, gain=1e7, offset=0), "noise"),
+    ],
+)
+def test_bad_signal_is_refused_with_its_reason(execute, samples, reason):
+    assert execute(jobs.front_end, samples)[1] == reason
+
+
+def test_real_ecg_gives_one_result_everywhere(execute, data):
+    for record in ("ecg-id/Person_03/rec_1", "mitdb/119", "mitdb/107"):
+        samples = digitize(read(data("ecg-id", "mitdb") / record, column=0))[:5000].tolist()
+        result = execute(jobs.front_end, samples)
+        assert len(result[1]) == 208
+        assert result == jobs.front_end(samples)

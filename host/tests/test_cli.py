@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from pulsegate.cli import main
+from pulsegate_models.synthetic import synthetic_ecg
+
+
+def run(*arguments):
+    result = CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
+    return result.exit_code, result.stdout, result.stderr
+
+
+def run_json(*arguments):
+    code, output, _ = run(*arguments, "--json")
+    return code, json.loads(output)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    signals = {
+        "ann": synthetic_ecg(1, 20).ecg,
+        "ann-later": synthetic_ecg(1, 20, take=1).ecg,
+        "bo": synthetic_ecg(2, 20).ecg,
+        "flat": np.zeros(5000),
+    }
+    for name, ecg in signals.items():
+        columns = np.column_stack([np.arange(len(ecg)) / 250, ecg])
+        np.savetxt(f"{name}.csv", columns, "%.4f", ",", header="time,ecg", comments="")
+
+
+def test_enroll_verify_identify_erase():
+    assert run("enroll", "ann", "ann.csv")[0] == 0
+    assert run("verify", "ann", "ann-later.csv")[0] == 0
+    code, result = run_json("verify", "ann", "bo.csv")
+    assert (code, result["accepted"]) == (1, False)
+    assert run("identify", "bo.csv")[0] == 1
+
+    run("enroll", "bo", "bo.csv")
+    code, result = run_json("identify", "ann-later.csv")
+    assert (code, result["person"], len(result["candidates"])) == (0, "ann", 2)
+    assert run("erase", "ann")[0] == 0
+    assert run_json("people") == (0, {"people": ["bo"]})
+
+
+def test_an_enrollment_changes_only_when_asked():
+    beats = run_json("enroll", "ann", "ann.csv")[1]["summary_beats"]
+    code, _, error = run("enroll", "ann", "bo.csv")
+    assert (code, "--add or --replace" in error) == (2, True)
+    assert run("enroll", "ann", "bo.csv", "flat.csv", "--replace")[0] == 3
+    assert run_json("enroll", "ann", "ann-later.csv", "--add")[1]["summary_beats"] == 2 * beats
+    assert run("verify", "ann", "bo.csv")[0] == 1
+    run("enroll", "ann", "bo.csv", "--replace")
+    assert run("verify", "ann", "bo.csv")[0] == 0
+
+
+def test_inspect(tmp_path):
+    code, result = run_json("inspect", "ann.csv", "--plot", "ann.png")
+    ecg = result["signals"]["ecg"]
+    assert (code, result["rate_hz"], result["seconds"], ecg["usable"]) == (0, 250, 20, True)
+    assert len(ecg["beats_s"]) == pytest.approx(ecg["heart_rate_bpm"] / 3, abs=1)
+    assert (tmp_path / "ann.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_unusable_signal_exits_with_3_and_the_reason():
+    run("enroll", "ann", "ann.csv")
+    for command in (["enroll", "bo"], ["verify", "ann"], ["identify"], ["inspect"]):
+        code, output, error = run(*command, "flat.csv")
+        assert code == 3
+        assert "no usable signal: the signal is a flat line" in output + error
+    assert run_json("verify", "ann", "flat.csv")[1]["reason"] == "flat"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("inspect absent.csv", "absent.csv: No such file"),
+        ("inspect .", "Is a directory"),
+        ("inspect ann.csv --column x", "no column 'x'"),
+        ("inspect ann.csv --rate -5", "sample rate"),
+        ("inspect ann.csv --plot absent/plot.png", "No such file"),
+        ("verify nobody ann.csv", "nobody named nobody"),
+        ("identify ann.csv", "nobody is enrolled"),
+        ("evaluate other", "there is no protocol other"),
+        ("evaluate ecg-id-same-day --data .", "pulsegate data get ecg-id"),
+        ("demo --data .", "pulsegate data get ecg-id"),
+        ("data get other", "there is no data set other"),
+        ("data get heartprint --data .", "figshare"),
+        ("gateway enroll ann 00", "start `pulsegate gateway` first"),
+    ],
+)
+def test_bad_input_exits_with_2_and_the_cause(arguments, message):
+    code, result = run_json(*arguments.split())
+    assert (code, message in result["error"]) == (2, True), result
+
+
+def test_evaluate_reports_rates_as_fractions(data):
+    code, result = run_json("evaluate", "ecg-id-same-day", "--data", data("ecg-id"))
+    assert (code, result["probes"]) == (0, 89)
+    assert 0 <= result["eer"] < 0.05 < result["rank_1"] <= 1
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, pulsegate.cli; print({'numpy', 'sqlalchemy', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+DEMO = ["online", "enrolling", "enrolled", "opened", "ended", "no_match"]
+
+
+def test_the_demo_on_real_people(data, micropython):
+    code, result = run_json("demo", "--data", data("ecg-id"))
+    assert (code, [step["heard"][0]["event"] for step in result["steps"]]) == (0, DEMO)
+    assert "real ECG" in result["signal"]
+    assert "in MicroPython" in result["board"]
+
+
+def test_the_demo_with_no_data_and_no_micropython_says_so(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    code, output, _ = run("demo")
+    assert code == 0
+    assert "synthetic wearers" in output
+    assert "CPython" in output
+    assert "lease owner (signature verified" in output

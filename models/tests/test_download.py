@@ -1,0 +1,89 @@
+import hashlib
+import http.server
+import shutil
+import threading
+from functools import partial
+
+import pytest
+
+from pulsegate_models.datasets.catalog import CATALOG
+from pulsegate_models.datasets.download import download
+from pulsegate_models.errors import BadInput
+
+FILES = {"Person_01/rec_1.hea": b"header", "Person_01/rec_1.dat": b"samples", "index.html": b"no"}
+
+
+class Publisher(http.server.ThreadingHTTPServer):
+    def __init__(self, folder):
+        self.folder, self.served = folder, []
+        self.folder.mkdir()
+        super().__init__(("127.0.0.1", 0), partial(Handler, directory=folder))
+        self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def publish(self, name, files):
+        project = self.folder / CATALOG[name].physionet
+        for path, content in files.items():
+            (project / path).parent.mkdir(parents=True, exist_ok=True)
+            (project / path).write_bytes(content)
+        digests = [f"{hashlib.sha256(data).hexdigest()} {path}\n" for path, data in files.items()]
+        (project / "SHA256SUMS.txt").write_text("".join(digests))
+        return project
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        self.server.served.append(self.path.rpartition("/")[2])
+
+
+@pytest.fixture
+def publisher(tmp_path):
+    with Publisher(tmp_path / "server") as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_only_the_wanted_files_are_fetched(publisher, tmp_path):
+    publisher.publish("ecg-id", FILES)
+    folder = download(CATALOG["ecg-id"], tmp_path / "data", publisher.url)
+    assert contents(folder) == {name: FILES[name] for name in FILES if name != "index.html"}
+
+
+def test_a_damaged_download_is_not_kept_and_resumes(publisher, tmp_path):
+    project = publisher.publish("ecg-id", FILES)
+    (project / "Person_01/rec_1.dat").write_bytes(b"cut")
+    with pytest.raises(BadInput, match=r"rec_1\.dat arrived damaged"):
+        download(CATALOG["ecg-id"], tmp_path / "data", publisher.url)
+    assert not (tmp_path / "data/ecg-id").exists()
+
+    publisher.publish("ecg-id", FILES)
+    publisher.served.clear()
+    assert len(contents(download(CATALOG["ecg-id"], tmp_path / "data", publisher.url))) == 2
+    assert publisher.served == ["SHA256SUMS.txt", "rec_1.dat"]
+
+
+def test_an_archive_is_unpacked(publisher, tmp_path):
+    (tmp_path / "training2017").mkdir()
+    (tmp_path / "training2017/A00001.hea").write_bytes(b"header")
+    shutil.make_archive(tmp_path / "archive", "zip", tmp_path, "training2017")
+    publisher.publish("cinc2017", {"training2017.zip": (tmp_path / "archive.zip").read_bytes()})
+    folder = download(CATALOG["cinc2017"], tmp_path / "data", publisher.url)
+    assert contents(folder) == {"training2017/A00001.hea": b"header"}
+
+
+def test_a_listing_cannot_reach_outside_the_folder(publisher, tmp_path):
+    publisher.publish("ecg-id", {"Person_01/../../stray": b"x"})
+    with pytest.raises(BadInput, match="outside the data set"):
+        download(CATALOG["ecg-id"], tmp_path / "data", publisher.url)
+
+
+def test_what_cannot_be_downloaded_is_explained(publisher, tmp_path):
+    with pytest.raises(BadInput, match="404"):
+        download(CATALOG["mitdb"], tmp_path, publisher.url)
+    with pytest.raises(BadInput, match="figshare"):
+        download(CATALOG["heartprint"], tmp_path, publisher.url)

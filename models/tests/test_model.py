@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import pulsegate
+from pulsegate import Recording
+from pulsegate_models.synthetic import synthetic_ecg
+
+
+@pytest.fixture(scope="module")
+def templates(model):
+    return {f"wearer {n}": model.enroll([synthetic_ecg(n, 20)]) for n in range(1, 7)}
+
+
+@pytest.fixture
+def owner(templates):
+    return templates["wearer 1"]
+
+
+@pytest.mark.parametrize("rate_hz", [125, 250, 360, 513.625, 2000])
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0), (1e-6, 0), (-4000, 1e7)])
+def test_any_rate_unit_and_polarity(model, owner, rate_hz, gain, offset):
+    def wearing(wearer):
+        return Recording(rate_hz, ecg=synthetic_ecg(wearer, 10, 1, rate_hz).ecg * gain + offset)
+
+    assert model.verify(owner, wearing(1)).accepted
+    assert not model.verify(owner, wearing(2))
+
+
+def unusable(rate_hz):
+    ecg = synthetic_ecg(1, 20, 1, rate_hz).ecg
+    times = np.arange(len(ecg)) / rate_hz
+    noise = np.random.default_rng(0).normal(size=len(ecg))
+    return [
+        ("flat", np.full(len(ecg), 2048)),
+        ("flat", np.full(len(ecg), np.nan)),
+        ("noise", noise),
+        ("mains_hum", np.sin(2 * np.pi * 50 * times)),
+        ("mains_hum", np.sin(2 * np.pi * 60 * times) + noise / 100),
+        ("clipped", ecg.clip(-0.15, 0.15)),
+        ("clipped", (ecg * 50).clip(-1, 1)),
+        ("too_short", ecg[: 3 * rate_hz]),
+        ("too_short", ecg[:1]),
+        ("too_short", []),
+    ]
+
+
+@pytest.mark.parametrize("rate_hz", [250, 360, 500])
+def test_unusable_signal_raises_with_its_reason(model, owner, rate_hz):
+    for reason, samples in unusable(rate_hz):
+        recording = Recording(rate_hz, ecg=samples)
+        for use in (model.enroll, lambda recording: model.verify(owner, recording)):
+            with pytest.raises(pulsegate.UnusableSignal, match="no usable signal") as refusal:
+                use(recording)
+            assert refusal.value.reason == reason
+
+
+def test_signal_after_a_dead_start_is_used(model, owner):
+    late = np.concatenate([np.full(10_000, np.nan), synthetic_ecg(1, 10, take=1).ecg])
+    assert model.verify(owner, Recording(250, ecg=late)).accepted
+
+
+def test_one_recording_is_one_attempt(model, owner):
+    both = np.concatenate([synthetic_ecg(2, 30).ecg, synthetic_ecg(1, 30).ecg])
+    assert not model.verify(owner, Recording(250, ecg=both)).accepted
+
+
+def test_scores_are_by_recording_then_template(model, templates):
+    probes = [synthetic_ecg(2, 10, take=1), Recording(250, ecg=np.zeros(2500))]
+    scores = model.scores(list(templates.values()), probes)
+    assert scores.shape == (2, 6)
+    assert scores[0].argmax() == 1
+    assert np.isnan(scores[1]).all()
+
+
+def test_among_more_than_five_nobody_is_accepted(model, templates):
+    probe = synthetic_ecg(3, 10, take=1)
+    assert model.identify(dict(list(templates.items())[:5]), probe).person == "wearer 3"
+    crowded = model.identify(templates, probe)
+    assert (crowded.person, crowded.ranking[0][0]) == (None, "wearer 3")
+
+
+def test_another_models_template_is_derived_again(model, templates, owner):
+    outdated = replace(owner, vector=templates["wearer 2"].vector, model_id="earlier")
+    assert model.verify(outdated, synthetic_ecg(1, 10, take=1)).accepted
+    assert not model.verify(outdated, synthetic_ecg(2, 10, take=1)).accepted
+
+
+def test_bad_arguments_are_explained(model, owner):
+    with pytest.raises(pulsegate.BadInput, match="has no ecg, only ppg"):
+        model.verify(owner, Recording(100, ppg=np.zeros(1000)))
+    with pytest.raises(pulsegate.BadInput, match="too slow"):
+        model.verify(owner, Recording(25, ecg=np.zeros(1000)))
+    with pytest.raises(pulsegate.BadInput, match="at least one recording"):
+        model.enroll([])
+    with pytest.raises(pulsegate.BadInput, match="neither a file nor a shipped model"):
+        pulsegate.load_model("eeg")
+    with pytest.raises(pulsegate.BadInput, match=r"not a \.tflite file"):
+        pulsegate.load_model(__file__)
