@@ -1,0 +1,43 @@
+"""The manual's examples run as they are written."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from pulsegate.cli import main
+from pulsegate_models.synthetic import synthetic_ecg
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def examples(page, language):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for take, day in enumerate(("monday", "friday")):
+        np.savetxt(f"{day}.csv", synthetic_ecg(1, 20, take).ecg, header="sample rate: 250")
+
+
+def test_the_commands():
+    for line in examples("recordings.md", "console")[0].splitlines():
+        assert CliRunner().invoke(main, shlex.split(line)[2:]).exit_code == 0, line
+
+
+def test_the_python_api(capsys):
+    exec(examples("recordings.md", "python")[0], {})
+    assert capsys.readouterr().out == "True\n"
+
+
+def test_the_prototype_on_a_simulated_board(capsys):
+    prototype, simulation = examples("board.md", "python")
+    Path("main.py").write_text(prototype)
+    exec(simulation, {})
+    assert "enrolled owner\nopened owner\nended owner contact_lost" in capsys.readouterr().out
