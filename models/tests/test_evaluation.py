@@ -51,6 +51,13 @@ def test_the_shipped_model_on_real_people(model, data, protocol, people, probes,
     assert report.false_accept_rate <= 0.001
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_the_lenient_policy_keeps_to_its_rate(data, protocol):
+    trial = PROTOCOLS[protocol](data("heartprint", "ecg-id"))
+    report = evaluate_recognition(pulsegate.load_model("ecg", "lenient"), trial)
+    assert report.false_accept_rate <= 0.01
+
+
 def test_beat_detection_on_mitdb(data):
     report = evaluate_beats(data("mitdb"))
     assert min(report.sensitivity, report.precision) >= 0.99

@@ -71,8 +71,8 @@ class BeatDetector:
             start += 1
 
     def _level(self) -> int:
-        """A typical beat's height. The tallest quarter of blocks may be artefacts or ectopics."""
-        return sorted(self._tallest)[len(self._tallest) * 3 // 4 - 1]
+        """A typical beat's height: the third tallest of 6 s, which may hold only three."""
+        return sorted(self._tallest)[-1 - len(self._tallest) // 5]
 
     def _is_beat(self, sample: int, height: int) -> bool:
         last_sample, last_height = self._last_beat

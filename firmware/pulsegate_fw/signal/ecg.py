@@ -12,10 +12,10 @@ from pulsegate_fw.signal.summary import (
     BEAT_SAMPLES,
     BEFORE_QRS,
     agreeing_beats,
-    steepness,
+    sharpness,
     turn_upright,
 )
-from pulsegate_fw.vectors import PERFECT_MATCH, UNIT, blank, mean_direction, normalize, words
+from pulsegate_fw.vectors import PERFECT_MATCH, blank, mean_direction, normalize, words
 
 _KEPT_BEATS = const(24)
 _KEPT_BLOCKS = const(20)
@@ -23,8 +23,8 @@ _FEWEST_BEATS = const(4)
 _QRS_REACH = const(16)  # samples either side of a beat in which its centre is sought
 _HUM_RATIO = const(3)
 _LEAST_PROMINENCE = const(220)
-_BLUNT = const(160 * 160)  # a typical beat's steepness is 280 * 280
-_SLOWEST_QRS = const(70 * 70)  # a pulse wave's is about 40 * 40
+_BLUNT = const(55)
+_SLOWEST_QRS = const(11)
 
 DECISION_DELAY = BEAT_SAMPLES - BEFORE_QRS + _QRS_REACH
 
@@ -80,14 +80,10 @@ class EcgFrontEnd:
             raise UnusableSignal(self._explain(quality.TOO_SHORT))
         agreeing, agreement = agreeing_beats(whole)
         summary = mean_direction(agreeing)
-        steep = steepness(summary)
-        # Moving electrodes make bumps that agree too. Unlike wide beats or an irregular rhythm,
-        # they are both blunt and unsteady.
-        motion = steep * (agreement // UNIT) < _BLUNT * UNIT and not self._steady()
-        # The fewer the beats, the more each agrees with a mean that includes it.
-        if motion or agreement < PERFECT_MATCH * 3 // 5 + PERFECT_MATCH // len(whole):
+        sharp = sharpness(summary)
+        if not _is_heartbeat(agreement, len(whole), sharp, self._steady()):
             raise UnusableSignal(self._explain(quality.NOISE))
-        if steep < _SLOWEST_QRS:
+        if sharp < _SLOWEST_QRS:
             raise UnusableSignal(quality.NOT_ECG)
         turn_upright(summary)
         return summary
@@ -126,3 +122,14 @@ class EcgFrontEnd:
         kernels.cut(self._clean, start_sixteenths, shift, self._work, BEAT_SAMPLES)
         normalize(self._work, beat, BEAT_SAMPLES)
         return beat
+
+
+def _is_heartbeat(agreement: int, beats: int, sharp: int, steady: bool) -> bool:
+    """A steady rhythm is evidence in itself. Without one, beats must agree more, and be sharp.
+
+    Moving electrodes also make bumps that agree, but blunt ones, at uneven intervals.
+    """
+    percent = 100 * agreement // PERFECT_MATCH
+    # The fewer the beats, the more each agrees with a mean that includes it.
+    earned = percent - 100 // beats
+    return earned >= 55 if steady else earned >= 60 and sharp * percent >= _BLUNT * 100

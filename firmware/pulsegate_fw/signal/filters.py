@@ -15,7 +15,7 @@ HIGH_PASS = (16181, -16181, 0, -32360, 15981)
 LOW_PASS = (2381, 4762, 2381, -10994, 4134)  # Butterworth at 40 Hz
 NOTCH_50 = (15599, -9641, 15599, -9641, 14814)  # both 4 Hz wide
 NOTCH_60 = (15599, -1959, 15599, -1959, 14814)
-QRS_BAND = (2774, 0, -2774, -25282, 10836)  # Butterworth from 9 to 25 Hz
+QRS_BAND = (2774, 0, -2774, -23640, 10836)  # Butterworth from 14 to 30 Hz, above T waves
 SMOOTHING = (84, 168, 84, -29285, 13237)  # Butterworth at 6 Hz
 
 

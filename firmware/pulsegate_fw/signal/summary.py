@@ -40,9 +40,15 @@ def turn_upright(beat: "array[int]") -> None:
         kernels.invert(beat, BEAT_SAMPLES)
 
 
-def steepness(beat: "array[int]") -> int:
-    """The sum of squared steps across the QRS complex."""
-    return sum((beat[i + 1] - beat[i]) ** 2 for i in range(BEFORE_QRS - 20, BEFORE_QRS + 20))
+def sharpness(beat: "array[int]") -> int:
+    """The energy in a QRS complex's steps, in thousandths of the energy in its samples.
+
+    It is about 110 for a typical beat, lower for wide beats and bumps, and 6 for a pulse wave.
+    """
+    qrs = beat[BEFORE_QRS - 20 : BEFORE_QRS + 21]
+    mean = sum(qrs) // len(qrs)
+    steps = sum((qrs[i] - qrs[i - 1]) ** 2 for i in range(1, len(qrs)))
+    return 1000 * steps // (1 + sum((sample - mean) ** 2 for sample in qrs))
 
 
 def _rank(beats: "list[array[int]]", reference: "array[int]") -> "list[array[int]]":

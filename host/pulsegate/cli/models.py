@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @data_option
 @click.option("--out", type=PATH, default="ecg.tflite", show_default=True, help="The model's file.")
-@click.option("--steps", type=click.IntRange(min=20), default=20_000, show_default=True)
+@click.option("--steps", type=click.IntRange(min=20), default=10_000, show_default=True)
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @json_option
 def train(data: Path | None, out: Path, steps: int, seed: int) -> None:

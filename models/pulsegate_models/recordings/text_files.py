@@ -72,7 +72,7 @@ def _separator(lines: list[str]) -> str:
     if separator == "," and _DECIMAL_COMMA.fullmatch(sample[-1]):
         # "12,5" is one number if it stands under one name, or if some row has no other reading.
         header = next((line for line in reversed(lines) if not _DECIMAL_COMMA.fullmatch(line)), ",")
-        if "," not in header or any(re.match(r'\W*-0,|\W*\d+,0\d+\W*$', line) for line in sample):
+        if "," not in header or any(re.match(r"\W*-0,|\W*\d+,0\d+\W*$", line) for line in sample):
             return "\t"
     return separator
 

@@ -19,13 +19,18 @@ _FAST_SHARE = 0.3
 
 
 def augment(beats: Tensor) -> Tensor:
-    """Random variations of [beat, sample], in the form that the front end gives."""
+    """Random variations of [beat, sample], in which each two rows are one person's."""
     beats = _scale_waves(_stretch(beats))
     return _as_summary(_add_next_beat(_add_noise(_filter(beats))))
 
 
 def _normal(beats: Tensor, spread: float) -> Tensor:
     return spread * torch.randn(len(beats), 1)
+
+
+def _morph(beats: Tensor, spread: float) -> Tensor:
+    """A change of shape. Part is shared by a pair, which makes a new person of each one drawn."""
+    return _normal(beats, spread) + _normal(beats[::2], spread).repeat_interleave(2, dim=0)
 
 
 def _bump(centre: float | Tensor, width: float) -> Tensor:
@@ -35,10 +40,10 @@ def _bump(centre: float | Tensor, width: float) -> Tensor:
 def _stretch(beats: Tensor) -> Tensor:
     """The QT and PR intervals follow the heart rate; the QRS complex hardly does."""
     source = (
-        _TIME * (1 + _normal(beats, 0.025))
-        + (_TIME - 10).clamp(min=0) * _normal(beats, 0.09)
-        + (_TIME + 10).clamp(-20, 0) * _normal(beats, 0.06)
-        + _normal(beats, 0.3)
+        _TIME * (1 + _morph(beats, 0.025))
+        + (_TIME - 10).clamp(min=0) * _morph(beats, 0.09)
+        + (_TIME + 10).clamp(-20, 0) * _morph(beats, 0.06)
+        + _morph(beats, 0.3)
     )
     source = (source + BEFORE_QRS).clamp(0, BEAT_SAMPLES - 1.001)
     left = source.long()
@@ -49,9 +54,9 @@ def _scale_waves(beats: Tensor) -> Tensor:
     """Electrode placement and posture change each wave's height."""
     baseline = beats[:, BEFORE_QRS - 20 : BEFORE_QRS - 12].mean(1, keepdim=True)
     log_gain = torch.stack(
-        [_bump(at, width) * _normal(beats, spread) for at, width, spread in _WAVES]
+        [_bump(at, width) * _morph(beats, spread) for at, width, spread in _WAVES]
     )
-    return (beats - baseline) * log_gain.sum(0).exp() + _bump(35, 20) * _normal(beats, 8)
+    return (beats - baseline) * log_gain.sum(0).exp() + _bump(35, 20) * _morph(beats, 8)
 
 
 def _filter(beats: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from pulsegate_models.training.corpus import Person
 FALSE_ACCEPT_RATES = {"standard": 0.001, "lenient": 0.01}
 HOLDING_RATE = 0.01
 # The records allow two or three of an attempt's six looks, and users' sensors are not these.
-SAFETY_FACTOR = 2
+SAFETY_FACTOR = 3
 _MOST_PEOPLE_A_SET = 400
 
 

@@ -12,8 +12,6 @@ from pulsegate_models.training.int8_layers import Range
 from pulsegate_models.training.network import INPUT_UNIT, ConvolutionBlock, Network
 from pulsegate_models.training.tflite_file import Operator
 
-_CLIPPED_SHARE = 1e-5  # a rare outlier is not worth coarser steps for everything else
-
 
 @torch.no_grad()
 def quantize(network: Network, beats: Tensor) -> list[Operator]:
@@ -55,6 +53,4 @@ def _convolution(
 
 
 def _range(values: Tensor) -> Range:
-    ordered = values.flatten().sort().values
-    clipped = int(len(ordered) * _CLIPPED_SHARE)
-    return float(ordered[clipped]), float(ordered[-1 - clipped])
+    return float(values.min()), float(values.max())
