@@ -15,6 +15,7 @@ from pulsegate.gateway.mqtt import Connection
 from pulsegate.gateway.ports import Port
 from pulsegate.gateway.requests import OPERATOR_KEY, Refused, Request, open_request, response
 from pulsegate.gateway.topics import Topics
+from pulsegate.lease import key_purpose
 from pulsegate.store import Store
 from pulsegate.store.devices import Device
 from pulsegate.store.people import checked_name
@@ -38,6 +39,7 @@ class Gateway:
         self._port_paths = list(ports)
         self._topics = Topics(store.gateway_id)
         self._operator_key = store.keys.public_key(OPERATOR_KEY)
+        store.keys.signing_key(key_purpose(test=False))  # so that lease.pub is there to hand out
         self._links: dict[str, Link] = {}  # by port
         self._boards: dict[str, Board] = {}  # by device id
         self._work: queue.Queue[Callable[[], None] | None] = queue.Queue(_LONGEST_BACKLOG)
