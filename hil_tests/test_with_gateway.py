@@ -2,6 +2,7 @@
 
 import base64
 import os
+import queue
 import subprocess
 import sys
 from contextlib import ExitStack, closing
@@ -79,13 +80,15 @@ def test_each_person_gets_their_own_lease_and_a_stranger_none(site):
     site.until("no_match")
     assert len(site.heard) == 1
 
-    retained = []
-    with closing(Connection(site.broker.url, "#", retained.append)) as late:
-        late.publish(site.operator.topics.request, "flush")
-        site.until("response")
-    assert [message.topic for message in retained if message.retain] == [
-        site.operator.topics.status
-    ]
+
+def test_no_lease_or_event_is_retained(site):
+    site.enroll("ann", wearer=1)
+    site.lease_for(1)
+    heard = queue.SimpleQueue()
+    with closing(Connection(site.broker.url, "#", heard.put)) as latecomer:
+        latecomer.publish("end", "")
+        topics = list(iter(lambda: heard.get(timeout=10).topic, "end"))
+    assert topics == [site.operator.topics.status]
 
 
 def test_a_board_with_a_gateway_enrolls_nobody_unasked(site):
