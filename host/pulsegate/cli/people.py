@@ -35,6 +35,8 @@ def enroll(
     name: str, files: tuple[Path, ...], add: bool, replace: bool, model: str, **reading: Any
 ) -> None:
     """Enroll a person from recordings of their ECG."""
+    from pulsegate_fw.auth.observer import ENROLLING
+    from pulsegate_models.front_end import summary_beats
     from pulsegate_models.model import load_model
     from pulsegate_models.recordings import read
 
@@ -46,7 +48,7 @@ def enroll(
     beats = enrolled.get(name).beats if add else []
     for file in files:
         try:
-            beats += recognizer.enroll(read(file, **reading)).beats
+            beats += summary_beats(read(file, **reading), ENROLLING)
         except UnusableSignal as error:
             fail(NO_SIGNAL, f"{file}: {error}", reason=error.reason)
     save = enrolled.replace if add or replace else enrolled.add

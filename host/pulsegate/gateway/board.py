@@ -21,7 +21,7 @@ from pulsegate_fw.auth import events
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import to_text
-from pulsegate_models.model import Model
+from pulsegate_models.model import Model, Template
 
 WINDOW_S = 120
 REFUSED = "refused"  # the gateway's own event: it did not believe a report
@@ -51,6 +51,8 @@ class Board:
         self._window: _Window | None = None
         self._unannounced: list[str] = []  # enrolled here, but not yet in the board's flash
         self._revision_on_board: str | None = None
+        self._people: dict[str, Template] = {}
+        self._vectors: dict[str, array[int]] = {}
 
     def open_window(self, person: str) -> None:
         if self._window:
@@ -138,7 +140,11 @@ class Board:
 
     def _templates(self) -> "dict[str, array[int]]":
         people = self._store.people.on_device(self._device.id)
-        return {name: self._model.vector(template) for name, template in people.items()}
+        # Deriving another model's template takes an inference a beat, too much for every second.
+        if people != self._people:
+            self._vectors = {name: self._model.vector(stored) for name, stored in people.items()}
+            self._people = people
+        return self._vectors
 
     def _roster(self) -> tuple[dict[str, str], str]:
         """The templates that the board should hold, and a name for exactly that set."""
