@@ -30,6 +30,7 @@ _MID_SCALE = 0x8000
 _LEAD_OFF = 0x1FFFF  # the pin high, and the amplifier at its rail
 _STRETCH = 2 * RATE_HZ
 _PATIENCE_S = 60
+_LAST_WORDS_S = 0.25
 
 
 class BoardStopped(RuntimeError):
@@ -147,6 +148,7 @@ class SimulatedBoard:
         if not os.read(self._receipts, 1):
             self._errors.seek(0)
             printed = self._errors.read()
-            if select.select([self._host_end], [], [], 0)[0]:
+            # A terminal passes text on in pieces, some of them after its writer has gone.
+            while select.select([self._host_end], [], [], _LAST_WORDS_S)[0]:
                 printed += os.read(self._host_end, 4096)
             raise BoardStopped(f"the firmware stopped:\n{printed.decode(errors='replace')}")
