@@ -41,3 +41,9 @@ class Flash:
         with open(path + ".new", "wb") as file:
             file.write(json.dumps({"format": _FORMAT, "record": record}).encode())
         os.rename(path + ".new", path)
+
+    def prune(self, prefix: str, kept: list[str]) -> None:
+        """Remove every record, and draft of one, that is `prefix` and then anything not `kept`."""
+        for file in os.listdir(self._folder):
+            if file.startswith(prefix) and file[len(prefix) : -len(".json")] not in kept:
+                os.remove(f"{self._folder}/{file}")

@@ -6,6 +6,7 @@ Viper's pointers load unsigned, so a buffer holds each value plus a bias: `WORD_
 
 from array import array
 from binascii import a2b_base64, b2a_base64
+from struct import pack
 
 import micropython
 from micropython import const
@@ -18,12 +19,12 @@ HALF_BIAS = const(1 << 15)
 
 def words(count: int) -> "array[int]":
     """32-bit values, all zero."""
-    return array("i", [WORD_BIAS] * count)
+    return array("i", pack("i", WORD_BIAS) * count)
 
 
 def blank(count: int) -> "array[int]":
     """Room for a unit vector."""
-    return array("H", [HALF_BIAS] * count)
+    return array("H", pack("H", HALF_BIAS) * count)
 
 
 def similarity(first: "array[int]", second: "array[int]") -> int:

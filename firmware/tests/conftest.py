@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 
 import jobs
+from bench import Bench
 from narrow import call_narrow
 from pulsegate_models.runtime.viper import Kernel
 
@@ -36,3 +37,9 @@ def execute(request):
             return job(*arguments)
 
     return run
+
+
+@pytest.fixture
+def bench(model, tmp_path):
+    """A stand-alone ECG board whose owner is enrolled, with a PIN."""
+    return Bench(model, tmp_path).with_owner()

@@ -8,7 +8,7 @@ from binascii import hexlify, unhexlify
 from pulsegate_fw.inference.engine import Engine
 from pulsegate_fw.inference.graph import UnsupportedModel
 from pulsegate_fw.link import crypto
-from pulsegate_fw.signal.ecg import EcgFrontEnd
+from pulsegate_fw.signal import front_end_for
 from pulsegate_fw.signal.filters import BLOCK
 from pulsegate_fw.signal.quality import UnusableSignal
 
@@ -26,8 +26,8 @@ def infer(model, inputs):
     return outputs
 
 
-def front_end(counts):
-    front, beats = EcgFrontEnd(), []
+def front_end(counts, signal="ecg"):
+    front, beats = front_end_for(signal), []
     for start in range(0, len(counts), BLOCK):
         beats += front.feed(array("i", counts[start : start + BLOCK]))
     try:

@@ -1,100 +1,58 @@
 import numpy as np
 import pytest
 
-from pulsegate_fw.auth.authenticator import Authenticator
+import pulsegate
+from bench import OWNER, STRANGER, Bench
 from pulsegate_fw.auth.session import Session
-from pulsegate_fw.flash import Flash
 from pulsegate_fw.vectors import to_text
-from pulsegate_models.adc import digitize
-from pulsegate_models.front_end import blocks
 from pulsegate_models.recordings import Recording
-from pulsegate_models.synthetic import synthetic_ecg
-
-OWNER, STRANGER = 1, 2
+from pulsegate_models.synthetic import synthetic_wearer
 
 
-class Bench:
-    """An authenticator whose events are logged with the time since the last `take`."""
-
-    def __init__(self, model, folder):
-        self.model, self.flash = model, Flash(str(folder))
-        self.boot()
-
-    def boot(self):
-        self.board = Authenticator(self.model.recognizer, self.flash, self._log)
-        self.events, self._seconds = [], 0
-
-    def wear(self, wearer, seconds):
-        return self.feed(blocks(digitize(synthetic_ecg(wearer, seconds, take=1))))
-
-    def shake(self, seconds):
-        noise = np.random.default_rng(0).normal(size=250 * seconds)
-        return self.feed(blocks(digitize(Recording(250, ecg=noise))))
-
-    def lift(self, seconds=0.5):
-        return self.feed([None] * int(2 * seconds))
-
-    def feed(self, samples):
-        """Returns what happened meanwhile, with the time of each event's first occurrence."""
-        self.events, self._seconds = [], 0
-        for block in samples:
-            self._seconds += 0.5
-            self.board.feed(block)
-        return dict(reversed(self.events))
-
-    def fail(self, times):
-        for _ in range(times):
-            self.wear(STRANGER, 6)
-            assert self.lift() == {"no_match": 0.5}
-
-    def _log(self, event):
-        self.events.append((repr(event), self._seconds))
+@pytest.fixture(params=["ecg", "ppg", "fused"])
+def any_bench(request, tmp_path):
+    return Bench(pulsegate.load_model(request.param), tmp_path).with_owner()
 
 
-@pytest.fixture
-def bench(model, tmp_path):
-    bench = Bench(model, tmp_path)
-    bench.board.roster.enroll_first("ann", model.enroll(synthetic_ecg(OWNER, 20)).beats)
-    return bench
+def test_the_owner_opens_holds_and_loses_contact(any_bench):
+    assert any_bench.wear(OWNER, 60) == {"opened owner": 6, "held owner": 11}
+    assert any_bench.lift(5) == {"ended owner contact_lost": 0.5}
 
 
-def test_the_owner_opens_holds_and_loses_contact(bench):
-    assert bench.wear(OWNER, 60) == {"opened ann": 6, "held ann": 11}
-    assert bench.lift(5) == {"ended ann contact_lost": 0.5}
+def test_a_flat_line_counts_as_lost_contact(any_bench):
+    any_bench.wear(OWNER, 11)
+    assert any_bench.play(Recording(250, ecg=np.zeros(500), ppg=np.zeros(500))) == {
+        "ended owner contact_lost": 1.5
+    }
 
 
-def test_a_flat_line_counts_as_lost_contact(bench):
-    bench.wear(OWNER, 11)
-    assert bench.feed(blocks(np.zeros(500, np.int32))) == {"ended ann contact_lost": 1.5}
+def test_a_stranger_fails_within_thirty_seconds(any_bench):
+    assert any_bench.wear(STRANGER, 31) == {"no_match": 29.5}
 
 
-def test_a_stranger_fails_within_thirty_seconds(bench):
-    assert bench.wear(STRANGER, 31) == {"no_match": 29.5}
+def test_a_change_of_wearer_stops_renewals_and_ends_the_session(any_bench):
+    any_bench.wear(OWNER, 11)
+    seen = any_bench.wear(STRANGER, 45)
+    assert all(at <= 10 for event, at in any_bench.events if event == "held owner")
+    assert seen["suspended owner"] <= 25
+    assert "ended owner mismatch" in seen
 
 
-def test_a_change_of_wearer_stops_renewals_and_ends_the_session(bench):
-    bench.wear(OWNER, 11)
-    seen = bench.wear(STRANGER, 45)
-    assert all(at <= 10 for event, at in bench.events if event == "held ann")
-    assert seen["suspended ann"] <= 25
-    assert "ended ann mismatch" in seen
-
-
-def test_noise_suspends_and_the_owner_resumes(bench):
-    bench.wear(OWNER, 11)
-    assert "suspended ann" in bench.shake(30)
-    assert bench.board.session.suspended
-    assert "held ann" in bench.wear(OWNER, 15)
-    assert not bench.board.session.suspended
+def test_noise_suspends_and_the_owner_resumes(any_bench):
+    any_bench.wear(OWNER, 11)
+    assert "suspended owner" in any_bench.shake(30)
+    assert any_bench.board.session.suspended
+    assert "held owner" in any_bench.wear(OWNER, 15)
+    assert not any_bench.board.session.suspended
 
 
 def test_a_minute_without_a_matching_look_ends_the_session(bench):
     bench.wear(OWNER, 11)
-    assert 60 <= bench.shake(75)["ended ann timed_out"] <= 70
+    assert 60 <= bench.shake(75)["ended owner timed_out"] <= 70
 
 
 def test_no_session_outlasts_twelve_hours():
-    session, hours = Session("ann", None, now_ms=0), 3_600_000
+    session, hours = Session("ann", "heartbeat", None, now_ms=0), 3_600_000
     session.record_look(True, 12 * hours - 1)
     assert session.reason_to_end(12 * hours - 1) is None
     assert session.reason_to_end(12 * hours) == "too_old"
@@ -104,7 +62,7 @@ def test_five_failures_lock_even_the_owner_out_for_a_while(bench):
     bench.fail(5)
     seen = bench.wear(OWNER, 40)
     assert seen["locked_out"] == 6
-    assert 30 <= seen["opened ann"] < 40
+    assert 30 <= seen["opened owner"] < 40
 
 
 def test_the_delay_doubles_and_starts_again_at_boot(bench):
@@ -113,14 +71,14 @@ def test_the_delay_doubles_and_starts_again_at_boot(bench):
     bench.fail(1)
     bench.lift(50)
     bench.boot()
-    assert 60 <= bench.wear(OWNER, 70)["opened ann"] < 70
+    assert 60 <= bench.wear(OWNER, 70)["opened owner"] < 70
 
 
 def test_the_delay_stops_growing_at_an_hour(bench):
     bench.flash.write("lockout", {"failures": 500})
     bench.boot()
     bench.lift(3590)
-    assert bench.wear(OWNER, 15) == {"locked_out": 6, "opened ann": 14.5}
+    assert bench.wear(OWNER, 15) == {"locked_out": 6, "opened owner": 14.5}
 
 
 def test_cutting_power_after_one_look_is_still_a_failure(bench):
@@ -135,40 +93,60 @@ def test_an_accept_clears_the_failures(bench):
     bench.wear(OWNER, 6)
     bench.lift()
     bench.fail(4)
-    assert bench.wear(OWNER, 6) == {"opened ann": 6}
+    assert bench.wear(OWNER, 6) == {"opened owner": 6}
 
 
 def test_unusable_signal_says_why_and_costs_no_attempt(bench):
     assert bench.shake(200) == {"no_signal noise": 6}
     bench.lift()
-    assert bench.wear(OWNER, 6) == {"opened ann": 6}
-
-
-def test_enrollment_starts_over_when_contact_breaks(model, tmp_path):
-    bench = Bench(model, tmp_path)
-    bench.board.start_enrollment("bo")
-    assert bench.wear(STRANGER, 15) == bench.lift() == {}
-    assert bench.wear(OWNER, 20) == {"enrolled bo": 19.5}
-
-
-def test_an_enrollment_window_closes(bench):
-    bench.board.start_enrollment("bo", within_ms=10_000)
-    assert bench.wear(STRANGER, 15) == {"not_enrolled bo timed_out": 10}
-
-
-def test_nobody_is_enrolled_over_the_first_wearer(bench, model):
-    with pytest.raises(ValueError, match="already enrolled"):
-        bench.board.roster.enroll_first("bo", model.enroll(synthetic_ecg(STRANGER, 20)).beats)
+    assert bench.wear(OWNER, 6) == {"opened owner": 6}
 
 
 def test_a_session_survives_another_enrollment_but_not_its_own_erasure(bench, model):
-    ann = to_text(bench.board.roster.templates["ann"])
-    bo = to_text(model.enroll(synthetic_ecg(STRANGER, 20)).vector)
+    def assign(**people):
+        entries = {
+            name: {
+                "id": person_id,
+                "template": to_text(model.enroll(synthetic_wearer(n, 20)).vector),
+            }
+            for name, (person_id, n) in people.items()
+        }
+        bench.board.roster.assign(entries, "revision")
+        bench.board.review()
+        return bench.board.session
+
+    for successor in ({}, {"ann": ("c", OWNER)}, {"ann": ("a", STRANGER)}):
+        assign(ann=("a", OWNER))
+        bench.wear(OWNER, 6)
+        assert assign(ann=("a", OWNER), bo=("b", STRANGER)).person == "ann"
+        assert assign(**successor) is None
+        assert bench.events[-1][0] == "ended ann enrollment_changed"
+
+
+def test_a_touch_unlocks_for_a_fixed_time(model, tmp_path):
+    bench = Bench(model, tmp_path, "touch").with_owner()
+    assert bench.wear(OWNER, 6) == {"opened owner": 6}
+    assert bench.lift(20) == {"ended owner timed_out": 15}
     bench.wear(OWNER, 6)
-    bench.board.assign({"ann": ann, "bo": bo}, "2")
-    assert bench.board.session.person == "ann"
-    bench.board.assign({"bo": bo}, "3")
-    assert bench.events[-1][0] == "ended ann enrollment_changed"
+    assert bench.wear(STRANGER, 20) == {"ended owner timed_out": 15}
+
+
+def test_two_sensors_on_two_people_open_nothing_and_hold_nothing(tmp_path):
+    bench = Bench(pulsegate.load_model("fused"), tmp_path).with_owner()
+    own, foreign = (synthetic_wearer(n, 70, take=1) for n in (OWNER, STRANGER))
+    mixed = Recording(250, ecg=own.ecg, ppg=foreign.ppg)
+    assert bench.play(mixed) == {"no_signal two_hearts": 6}
+    bench.lift()
+    bench.wear(OWNER, 6)
+    assert bench.play(mixed).keys() >= {"suspended owner", "ended owner timed_out"}
+
+
+@pytest.mark.parametrize("lost", ["ecg", "ppg"])
+def test_losing_one_sensor_ends_a_session_and_opens_none(tmp_path, lost):
+    bench = Bench(pulsegate.load_model("fused"), tmp_path).with_owner()
+    bench.wear(OWNER, 6)
+    signals = synthetic_wearer(OWNER, 60, take=1).signals | {lost: np.zeros(60 * 250)}
+    assert bench.play(Recording(250, **signals)) == {"ended owner contact_lost": 1.5}
 
 
 @pytest.mark.parametrize("record", ["people", "lockout"])

@@ -37,7 +37,7 @@ def test_random_models_equal_tflite_micro(execute, tflite_micro, seed, depth):
 
 
 def test_shipped_model_equals_tflite_micro(execute, tflite_micro, model):
-    assert_equal_to_reference(execute, tflite_micro, model.file, seed=0, random_inputs=2)
+    assert_equal_to_reference(execute, tflite_micro, model.files["ecg"], seed=0, random_inputs=2)
 
 
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
@@ -92,7 +92,7 @@ def test_what_is_unsupported_is_refused_by_name(execute, name, damage, message):
 
 def test_other_files_are_refused(execute, model):
     assert execute(jobs.infer, b"time,ecg\n".hex(), []) == "this is not a .tflite file"
-    assert "cut short" in execute(jobs.infer, model.file[:20000].hex(), [])
+    assert "cut short" in execute(jobs.infer, model.files["ecg"][:20000].hex(), [])
 
 
 def test_a_damaged_file_is_refused_or_stays_inside_its_buffers(monkeypatch):

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 import jobs
+from pulsegate_fw.signal.one_heart import from_one_heart
 from pulsegate_fw.vectors import HALF_BIAS
 from pulsegate_models.adc import digitize
+from pulsegate_models.datasets import ppg
 from pulsegate_models.recordings import read
-from pulsegate_models.synthetic import synthetic_ecg
+from pulsegate_models.synthetic import synthetic_wearer
 
-ECG = synthetic_ecg(wearer=1, seconds=10).ecg
+ECG, PPG = synthetic_wearer(wearer=1, seconds=10).signals.values()
 TIMES = np.arange(len(ECG)) / 250
 NOISE = np.random.default_rng(0).normal(size=len(ECG))
 
@@ -17,7 +19,7 @@ def counts(signal, gain=3000, offset=30000):
 
 
 def agreement(first, second):
-    first, second = (np.array(beat) - HALF_BIAS for beat in (first, second))
+    first, second = (np.array(beat[:-1]) - HALF_BIAS for beat in (first, second))
     return first @ second / np.linalg.norm(first) / np.linalg.norm(second)
 
 
@@ -76,7 +78,78 @@ def test_bad_signal_is_refused_with_its_reason(execute, samples, reason):
 
 def test_real_ecg_gives_one_result_everywhere(execute, data):
     for record in ("ecg-id/Person_03/rec_1", "mitdb/119", "mitdb/107"):
-        samples = digitize(read(data("ecg-id", "mitdb") / record, column=0))[:5000].tolist()
+        samples = digitize(read(data("ecg-id", "mitdb") / record, column=0), "ecg")[:5000].tolist()
         result = execute(jobs.front_end, samples)
-        assert len(result[1]) == 208
+        assert len(result[1]) == 209
         assert result == jobs.front_end(samples)
+
+
+def test_a_clipped_s_wave_leaves_the_beat_usable():
+    deep = synthetic_wearer(wearer=4, seconds=10).ecg
+    assert deep.min() < -0.2
+    assert len(jobs.front_end(counts(deep.clip(-0.1)))[1]) == 209
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        pytest.param(counts(PPG, gain=150, offset=300), id="10-bit"),
+        pytest.param(counts(PPG, gain=-800, offset=120_000), id="raw counts, which fall"),
+        pytest.param(counts(PPG, gain=5e6, offset=1e6), id="24-bit"),
+        pytest.param(counts(PPG + hum(50) / 2 + hum(100) / 2), id="flicker"),
+        pytest.param(counts(PPG + hum(0.2)), id="breathing"),
+    ],
+)
+def test_the_pulse_sensor_makes_no_difference(execute, samples):
+    expected_beats, expected_summary = jobs.front_end(counts(PPG), "ppg")
+    beats, summary = execute(jobs.front_end, samples, "ppg")
+    assert [beats, summary] == jobs.front_end(samples, "ppg")
+    assert [beat for beat in beats if beat > 50] == pytest.approx(expected_beats, abs=2)
+    assert agreement(summary, expected_summary) > 0.99
+    assert summary[-1] == pytest.approx(np.median(np.diff(jobs.front_end(counts(ECG))[0])), abs=5)
+
+
+@pytest.mark.parametrize(
+    ("samples", "reason"),
+    [
+        (counts(0 * PPG), "flat"),
+        (counts(NOISE), "noise"),
+        (counts(NOISE.cumsum() / 10), "noise"),
+        (counts(PPG.clip(max=0.3)), "clipped"),
+        (counts(ECG), "not_ppg"),
+        (counts(PPG[:750]), "too_short"),
+        (counts(np.sign(NOISE), gain=4e6, offset=0), "clipped"),
+    ],
+)
+def test_a_bad_pulse_is_refused_with_its_reason(execute, samples, reason):
+    assert execute(jobs.front_end, samples, "ppg")[1] == reason
+
+
+def test_real_ppg_gives_one_result_everywhere_and_at_either_polarity(execute, data):
+    root = data("bidmc", "nr2-ppg")
+    for record in (ppg.bidmc(root)[2], ppg.nr2(root)[0]):
+        samples = digitize(record.load(), "ppg")[:3750]
+        result = execute(jobs.front_end, samples.tolist(), "ppg")
+        assert result == jobs.front_end(samples.tolist(), "ppg")
+        assert agreement(result[1], jobs.front_end((-samples).tolist(), "ppg")[1]) > 0.999
+
+
+BEATS = np.cumsum([200, 190, 215, 205, 120, 290, 200, 185, 210, 195])
+
+
+@pytest.mark.parametrize(
+    ("pulses", "expected"),
+    [
+        pytest.param(BEATS + 60, True, id="steady"),
+        pytest.param(BEATS + 150 + np.resize([-4, 0, 4], 10), True, id="a monitor's delay"),
+        pytest.param(np.delete(BEATS + 60, 4), True, id="an ectopic beat with no pulse"),
+        pytest.param(BEATS[::2] + 60, True, id="every other beat"),
+        pytest.param(BEATS[1:] - 140, False, id="too early"),
+        pytest.param(BEATS + 5, False, id="too soon"),
+        pytest.param(BEATS + 60 + 4 * np.arange(10), False, id="drifting"),
+        pytest.param(260 + 201 * np.arange(10), False, id="the same mean rate"),
+        pytest.param(BEATS[::4] + 60, False, id="too few"),
+    ],
+)
+def test_one_heart(pulses, expected):
+    assert from_one_heart(BEATS.tolist(), pulses.tolist()) == expected

@@ -3,12 +3,13 @@
 from array import array
 
 from pulsegate_fw.auth import events, observer
-from pulsegate_fw.auth.events import Event
+from pulsegate_fw.auth.enrollment import Enrollment
+from pulsegate_fw.auth.events import Denied, Event
 from pulsegate_fw.auth.lockout import Lockout
 from pulsegate_fw.auth.observer import CONTACT_LOST, Look, Observer
 from pulsegate_fw.auth.recognizer import Recognizer
 from pulsegate_fw.auth.roster import Roster
-from pulsegate_fw.auth.session import Session
+from pulsegate_fw.auth.session import CONFIRM, MODES, TOUCH, TOUCH_MS, WEAR, Session
 from pulsegate_fw.flash import Flash
 from pulsegate_fw.signal.filters import BLOCK_MS
 
@@ -16,133 +17,175 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_ENROLLMENT_BEATS = 4
-
-
-class _Enrollment:
-    def __init__(self, person: str, deadline_ms: int | None) -> None:
-        self.person = person
-        self.deadline_ms = deadline_ms
-        self.beats: "list[array[int]]" = []
+CONFIRMATION_MS = 30_000  # in which a confirmed person's heartbeat must show
 
 
 class Authenticator:
-    """At any time it is enrolling someone, holding a session, or trying to open one."""
+    """Enrolls someone, holds a session, or tries to open one. Callers check who may ask."""
 
     def __init__(
-        self, recognizer: Recognizer, flash: Flash, report: "Callable[[Event], None]"
+        self,
+        recognizer: Recognizer,
+        flash: Flash,
+        report: "Callable[[Event], None]",
+        mode: str = WEAR,
     ) -> None:
+        if mode not in MODES:
+            raise ValueError("the mode must be " + " or ".join(MODES))
         self.recognizer = recognizer
         self.roster = Roster(flash, recognizer)
+        self.lockout = Lockout(flash)
         self.session: Session | None = None
+        self.now_ms = 0
         self._report = report
-        self._lockout = Lockout(flash)
-        self._observer = Observer(observer.ATTEMPT)
-        self._enrollment: _Enrollment | None = None
+        self._mode = mode
+        self._observer = Observer(recognizer.signals, observer.ATTEMPT)
+        self._enrollment: Enrollment | None = None
+        self._confirmed: tuple[str, str] | None = None  # the person and the method
+        self._deadline_ms: int | None = None  # of either
         self._charged = False  # whether the current attempt has made a comparison
-        self._now_ms = 0
+        self._worn = False
+        self._session_basis: tuple[object, object] = (None, None)  # its person's id and template
 
-    def feed(self, block: "array[int] | None", duration_ms: int = BLOCK_MS) -> None:
-        """Take a block of samples, or None for a stretch without contact."""
-        self._now_ms += duration_ms
-        look = self._observer.feed(block)
-        if self._enrollment:
-            self._enroll(self._enrollment, look)
-        elif self.session:
-            self._hold(self.session, look)
-        elif look and self.roster.templates:
-            self._attempt(look)
+    def feed(self, blocks: "list[array[int]] | None", duration_ms: int = BLOCK_MS) -> None:
+        """Take a block of each signal, or None for a stretch without contact."""
+        self.now_ms += duration_ms
+        look = self._observer.feed(blocks)
+        taken_off = self._worn and look is CONTACT_LOST
+        self._worn = look is not CONTACT_LOST
+        embedding = self.recognizer.embed(look.beats) if look and look.beats else None
+        if self._deadline_ms is not None and self.now_ms >= self._deadline_ms:
+            self.cancel(events.TIMED_OUT)
+        if self.session:
+            self._hold(self.session, look, embedding)
+        elif self._confirmed and embedding:
+            self._open(self._confirmed[0], self._confirmed[1], embedding)
+        elif self._confirmed and taken_off:
+            self.cancel(events.CONTACT_LOST)
+        elif look and not self._enrollment:
+            self._attempt(look, embedding)
+        if self._enrollment and look:
+            self._guide(self._enrollment.take(look, embedding))
 
-    def start_enrollment(self, person: str, within_ms: int | None = None) -> None:
-        """Collect a wearer's beats. Whoever receives the ENROLLED event stores them."""
-        self._interrupt()
-        deadline_ms = None if within_ms is None else self._now_ms + within_ms
-        self._enrollment = _Enrollment(person, deadline_ms)
-        self._observer.follow(observer.ENROLLING)
+    def start_enrollment(self, person: str, extending: bool, within_ms: int | None = None) -> None:
+        """Collect a wearer's beats. Whoever receives ENROLLED or EXTENDED stores them."""
+        self.cancel(events.SUPERSEDED)
+        session = self.session if extending else None
+        if session and session.person != person:
+            raise Denied("other_wearer")
+        opening = session.opening if session and self._mode != TOUCH else None
+        if not opening:
+            self._interrupt(events.ENROLLMENT_CHANGED)
+            self._observer.follow(observer.ENROLLING)
+        self._enrollment = Enrollment(self.recognizer, person, extending, opening)
+        self._deadline_ms = None if within_ms is None else self.now_ms + within_ms
         self._report(Event(events.ENROLLING, person))
 
-    def stop_enrollment(self) -> None:
-        if self._enrollment:
-            self._enrollment = None
-            self._observer.follow(observer.ATTEMPT)
+    def confirm(self, person: str, method: str) -> None:
+        """Open a session on a PIN's or an operator's word, at the next usable look."""
+        self.roster.id_of(person)
+        self.cancel(events.SUPERSEDED)
+        self._charged = False
+        self.lockout.refund()
+        self._interrupt(events.SUPERSEDED)
+        if self._mode == TOUCH:
+            self._open(person, method, None)
+        else:
+            self._confirmed, self._deadline_ms = (person, method), self.now_ms + CONFIRMATION_MS
+            self._report(Event(events.CONFIRMING, person))
 
-    def assign(self, templates: dict[str, str], revision: str) -> None:
-        """Take a gateway's people. A session survives if its owner's template is unchanged."""
-        before, session = self.roster.templates, self.session
-        self.roster.assign(templates, revision)
-        if session and self.roster.templates.get(session.person) == before[session.person]:
+    def cancel(self, reason: str) -> None:
+        """Stop waiting for an enrollment's or a confirmation's beats."""
+        confirmed, self._confirmed, self._deadline_ms = self._confirmed, None, None
+        if confirmed:
+            self._report(Event(events.NOT_CONFIRMED, confirmed[0], reason))
+        elif self._enrollment:
+            self._guide(self._enrollment.finish(reason))
+
+    def review(self) -> None:
+        """After a change to the roster, end whatever it no longer supports."""
+        roster, session = self.roster, self.session
+        if self._confirmed and self._confirmed[0] not in roster.ids:
+            self.cancel(events.ENROLLMENT_CHANGED)
+        if session is None:
             return
-        if not self._enrollment:
-            self._interrupt()
+        person_id, template = self._session_basis
+        now = roster.templates.get(session.person)
+        matches = session.method != events.HEARTBEAT or now == template
+        if not matches and now and session.opening:
+            matches = self.recognizer.opens(session.opening, now, len(roster.templates))
+        if not matches or roster.ids.get(session.person) != person_id:
+            self._interrupt(events.ENROLLMENT_CHANGED)
 
-    def _enroll(self, enrollment: _Enrollment, look: Look | None) -> None:
-        if look is CONTACT_LOST:
-            enrollment.beats = []  # whoever touches next may be someone else
-        elif look and look.beat:
-            enrollment.beats.append(look.beat)
-        elif look:
-            self._report(Event(events.NO_SIGNAL, enrollment.person, look.reason))
+    def _guide(self, event: Event | None) -> None:
+        if event is None:
+            return
+        if event.kind == events.CHANGE_POSTURE:
+            self._observer.follow(observer.SECOND_POSTURE)
+        elif event.kind in (events.ENROLLED, events.EXTENDED, events.NOT_ENROLLED):
+            self._enrollment = self._deadline_ms = None
+            if not self.session:
+                self._observer.follow(observer.ATTEMPT)
+        self._report(event)
 
-        if len(enrollment.beats) == _ENROLLMENT_BEATS:
-            self.stop_enrollment()
-            self._report(Event(events.ENROLLED, enrollment.person, vectors=enrollment.beats))
-        elif enrollment.deadline_ms is not None and self._now_ms >= enrollment.deadline_ms:
-            self.stop_enrollment()
-            self._report(Event(events.NOT_ENROLLED, enrollment.person, events.TIMED_OUT))
-
-    def _attempt(self, look: Look) -> None:
-        if look.beat and self._now_ms < self._lockout.until_ms:
+    def _attempt(self, look: Look, embedding: "array[int] | None") -> None:
+        comparing = self._mode != CONFIRM and bool(self.roster.templates)
+        if embedding is None:
+            if look is not CONTACT_LOST and self.roster.ids:
+                self._report(Event(events.NO_SIGNAL, reason=look.reason))
+        elif comparing and self.now_ms < self.lockout.until_ms:
             self._report(Event(events.LOCKED_OUT))
-        elif look.beat:
-            self._compare(look.beat)
-        elif look is not CONTACT_LOST:
-            self._report(Event(events.NO_SIGNAL, reason=look.reason))
+        elif comparing:
+            self._compare(embedding)
         if look.last:
             self._fail_attempt()
 
-    def _compare(self, beat: "array[int]") -> None:
+    def _compare(self, embedding: "array[int]") -> None:
         if not self._charged:
-            self._lockout.charge()
+            self.lockout.charge()
             self._charged = True
-        embedding = self.recognizer.embed(beat)
         person = self.recognizer.identify(embedding, self.roster.templates)
         if person is not None:
-            self._lockout.refund()
+            self.lockout.refund()
             self._charged = False
-            self.session = Session(person, embedding, self._now_ms)
-            self._observer.follow(observer.HOLDING)
-            self._report(Event(events.OPENED, person, vectors=[embedding, embedding]))
+            self._open(person, events.HEARTBEAT, embedding)
 
     def _fail_attempt(self) -> None:
         if self._charged:
             self._charged = False
-            self._lockout.start_delay(self._now_ms)
+            self.lockout.start_delay(self.now_ms)
             self._report(Event(events.NO_MATCH))
 
-    def _hold(self, session: Session, look: Look | None) -> None:
-        reason = (
-            events.CONTACT_LOST if look is CONTACT_LOST else session.reason_to_end(self._now_ms)
-        )
-        if reason:
-            self._end(session, reason)
+    def _open(self, person: str, method: str, embedding: "array[int] | None") -> None:
+        self._confirmed = self._deadline_ms = None
+        self.session = Session(person, method, embedding, self.now_ms)
+        self._session_basis = (self.roster.ids[person], self.roster.templates.get(person))
+        self._observer.follow(observer.HOLDING)
+        self._report(self.session.event(events.OPENED, embedding))
+
+    def _hold(self, session: Session, look: Look | None, embedding: "array[int] | None") -> None:
+        if self._mode == TOUCH or session.opening is None:
+            if self.now_ms - session.opened_ms >= TOUCH_MS:
+                self._interrupt(events.TIMED_OUT)
             return
-        if look and look.beat:
-            embedding = self.recognizer.embed(look.beat)
+        reason = events.CONTACT_LOST if look is CONTACT_LOST else session.reason_to_end(self.now_ms)
+        if reason:
+            self._interrupt(reason)
+            return
+        if embedding:
             matched = self.recognizer.holds(embedding, session.opening)
-            session.record_look(matched, self._now_ms)
+            session.record_look(matched, self.now_ms)
             if matched:
-                self._report(Event(events.HELD, session.person, "", [session.opening, embedding]))
-        if session.is_stale(self._now_ms) and not session.suspended:
+                self._report(session.event(events.HELD, embedding))
+        if session.is_stale(self.now_ms) and not session.suspended:
             session.suspended = True
             self._report(Event(events.SUSPENDED, session.person))
 
-    def _end(self, session: Session, reason: str) -> None:
-        self.session = None
+    def _interrupt(self, reason: str) -> None:
+        """End the session or the attempt, and start a new attempt."""
+        session, self.session = self.session, None
         self._observer.follow(observer.ATTEMPT)
-        self._report(Event(events.ENDED, session.person, reason))
-
-    def _interrupt(self) -> None:
-        if self.session:
-            self._end(self.session, events.ENROLLMENT_CHANGED)
+        if session:
+            self.cancel(reason)  # its extension, if there is one
+            self._report(Event(events.ENDED, session.person, reason))
         self._fail_attempt()
-        self._observer.follow(observer.ATTEMPT)

@@ -2,9 +2,18 @@
 
 from array import array
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pulsegate_fw.signal.summary import Beats
+
 ENROLLING = "enrolling"
+COLLECTED = "collected"
+CHANGE_POSTURE = "change_posture"
 ENROLLED = "enrolled"
+EXTENDED = "extended"
 NOT_ENROLLED = "not_enrolled"
+CONFIRMING = "confirming"
+NOT_CONFIRMED = "not_confirmed"
 OPENED = "opened"
 HELD = "held"
 SUSPENDED = "suspended"
@@ -13,27 +22,42 @@ NO_MATCH = "no_match"
 NO_SIGNAL = "no_signal"
 LOCKED_OUT = "locked_out"
 
-# Why a session ended. Those for NO_SIGNAL are in `signal.quality`.
+# Why something ended. The reasons for NO_SIGNAL are in `signal.quality`.
 CONTACT_LOST = "contact_lost"
 MISMATCH = "mismatch"
 TIMED_OUT = "timed_out"
 TOO_OLD = "too_old"
 ENROLLMENT_CHANGED = "enrollment_changed"
+SUPERSEDED = "superseded"
+
+ADD_ANOTHER_DAY = "add_another_day"  # ENROLLED's advice
+
+# How a session was opened.
+HEARTBEAT = "heartbeat"
+PIN = "pin"
+OPERATOR = "operator"
 
 
 class Event:
-    def __init__(
-        self,
-        kind: str,
-        person: str = "",
-        reason: str = "",
-        vectors: "list[array[int]] | None" = None,
-    ) -> None:
+    def __init__(self, kind: str, person: str = "", reason: str = "") -> None:
         self.kind = kind
         self.person = person
         self.reason = reason
-        # ENROLLED: the summary beats. OPENED and HELD: the opening and the current embedding.
-        self.vectors = vectors or []
+        self.method = ""  # OPENED and HELD
+        self.embeddings: "list[array[int]]" = []  # OPENED and HELD: the opening and the current
+        self.percent = 0  # COLLECTED
+        self.looks: "list[Beats]" = []  # ENROLLED and EXTENDED
 
     def __repr__(self) -> str:
-        return " ".join(part for part in (self.kind, self.person, self.reason) if part)
+        method = "" if self.method == HEARTBEAT else self.method
+        percent = f"{self.percent}%" if self.percent else ""
+        parts = (self.kind, self.person, self.reason, method, percent)
+        return " ".join(part for part in parts if part)
+
+
+class Denied(Exception):
+    """The board will not do what was asked. `reason` is a stable code."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason

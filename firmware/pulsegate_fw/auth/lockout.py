@@ -10,17 +10,20 @@ _LONGEST_DELAY_MS = 3_600_000
 class Lockout:
     """Runs on uptime, so a delay starts again in full at boot."""
 
-    def __init__(self, flash: Flash) -> None:
+    def __init__(self, flash: Flash, record: str = "lockout") -> None:
         self._flash = flash
-        self._failures: int = flash.read("lockout").get("failures", 0)
+        self._record = record
+        self._failures: int = flash.read(record).get("failures", 0)
         self.until_ms = self._delay_ms()
 
     def charge(self) -> None:
         """Count an attempt as failed before it is judged, so cutting it short gains nothing."""
-        self._record(self._failures + 1)
+        self._write(self._failures + 1)
 
     def refund(self) -> None:
-        self._record(0)
+        if self._failures:
+            self._write(0)
+        self.until_ms = 0
 
     def start_delay(self, now_ms: int) -> None:
         self.until_ms = now_ms + self._delay_ms()
@@ -29,6 +32,6 @@ class Lockout:
         doublings = self._failures - _FREE_FAILURES
         return 0 if doublings < 0 else min(_FIRST_DELAY_MS << min(doublings, 7), _LONGEST_DELAY_MS)
 
-    def _record(self, failures: int) -> None:
-        self._flash.write("lockout", {"failures": failures})
+    def _write(self, failures: int) -> None:
+        self._flash.write(self._record, {"failures": failures})
         self._failures = failures

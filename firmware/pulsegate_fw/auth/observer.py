@@ -1,26 +1,32 @@
-"""When the board looks at the signal, and at how much of it."""
+"""When the board looks at its signals, and at how much of them."""
 
 from array import array
 
-from pulsegate_fw.signal import quality
-from pulsegate_fw.signal.ecg import EcgFrontEnd
+from pulsegate_fw.signal import front_end_for, quality
 from pulsegate_fw.signal.filters import BLOCK_MS
+from pulsegate_fw.signal.front_end import FrontEnd
+from pulsegate_fw.signal.one_heart import from_one_heart
 from pulsegate_fw.signal.quality import UnusableSignal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pulsegate_fw.signal.summary import Beats
 
 # A schedule maps each look's time to the stretch of signal that it sums up, in milliseconds. The
 # thresholds are calibrated for exactly these looks: adding one admits more impostors.
-ATTEMPT = {at: at for at in (6000, 9500, 14500, 19500, 24500, 29500)}
+ATTEMPT = {at: at for at in (6000, 8000, 9500, 14500, 19500, 29500)}
 ENROLLING = {at: min(at, 10000) for at in [6000] + list(range(9500, 60000, 5000))}
+SECOND_POSTURE = dict.fromkeys((15000, 20000, 25000), 10000)  # after 5 s in which to move
 HOLDING = {5000: 10000}
 
 _FLAT_MEANS_LOST_MS = 1000
 
 
 class Look:
-    """A summary beat, or the reason why there is none."""
+    """A summary beat of each signal, or the reason why there are none."""
 
-    def __init__(self, beat: "array[int] | None", reason: str, last: bool) -> None:
-        self.beat = beat
+    def __init__(self, beats: "Beats | None", reason: str, last: bool) -> None:
+        self.beats = beats
         self.reason = reason
         self.last = last  # of its schedule, which then starts again
 
@@ -29,8 +35,11 @@ CONTACT_LOST = Look(None, quality.FLAT, last=True)
 
 
 class Observer:
-    def __init__(self, schedule: dict[int, int]) -> None:
-        self._front_end: EcgFrontEnd | None = None
+    """Of two signals it needs both, always, so that losing one can never lower the bar."""
+
+    def __init__(self, signals: tuple[str, ...], schedule: dict[int, int]) -> None:
+        self._signals = signals
+        self._front_ends: list[FrontEnd] = []
         self._schedule = schedule
         self._elapsed_ms = 0
 
@@ -39,18 +48,19 @@ class Observer:
         self._schedule = schedule
         self._elapsed_ms = 0
 
-    def feed(self, block: "array[int] | None") -> Look | None:
-        """Take a block of samples, or None if the electrodes were off. Returns a look if due."""
-        if block is not None:
-            front_end = self._front_end = self._front_end or EcgFrontEnd()
-            front_end.feed(block)
-            if front_end.flat_ms < _FLAT_MEANS_LOST_MS:
-                return self._look_if_due(front_end)
-        self._front_end = None
+    def feed(self, blocks: "list[array[int]] | None") -> Look | None:
+        """Take a block of each signal, or None if a sensor was off. Returns a look if due."""
+        if blocks is not None:
+            self._front_ends = self._front_ends or [front_end_for(name) for name in self._signals]
+            for front_end, block in zip(self._front_ends, blocks):
+                front_end.feed(block)
+            if max(front_end.flat_ms for front_end in self._front_ends) < _FLAT_MEANS_LOST_MS:
+                return self._look_if_due()
+        self._front_ends = []
         self._elapsed_ms = 0
         return CONTACT_LOST
 
-    def _look_if_due(self, front_end: EcgFrontEnd) -> Look | None:
+    def _look_if_due(self) -> Look | None:
         self._elapsed_ms += BLOCK_MS
         window_ms = self._schedule.get(self._elapsed_ms)
         if window_ms is None:
@@ -59,6 +69,14 @@ class Observer:
         if last:
             self._elapsed_ms = 0
         try:
-            return Look(front_end.summary(window_ms), "", last)
+            return Look(self._summarise(window_ms), "", last)
         except UnusableSignal as error:
             return Look(None, error.reason, last)
+
+    def _summarise(self, window_ms: int) -> "Beats":
+        summaries = [front_end.summary(window_ms) for front_end in self._front_ends]
+        if len(summaries) == 2:
+            ecg, ppg = self._front_ends
+            if not from_one_heart(ecg.beat_times(window_ms), ppg.beat_times(window_ms)):
+                raise UnusableSignal(quality.TWO_HEARTS)
+        return dict(zip(self._signals, summaries))

@@ -1,72 +1,30 @@
-"""Turns summary beats into embeddings, and decides what matches."""
+"""Decides what matches."""
 
-import json
 from array import array
-from binascii import hexlify
-from hashlib import sha256
 
 from micropython import const
 
-from pulsegate_fw.inference.engine import Engine
-from pulsegate_fw.inference.graph import require
-from pulsegate_fw.signal.summary import BEAT_SAMPLES
-from pulsegate_fw.vectors import (
-    HALF_BIAS,
-    WORD_BIAS,
-    blank,
-    mean_direction,
-    normalize,
-    similarity,
-    words,
-)
+from pulsegate_fw.auth.embedder import Embedder, Network
+from pulsegate_fw.vectors import similarity
 
 MOST_PEOPLE = const(5)
 DEFAULT_POLICY = "standard"
-THRESHOLDS_KEY = b"pulsegate_thresholds"  # in the model file's metadata
-INPUT_STEP = const(4)  # of a summary beat, per int8 step; R reaches about 450
-
-
-class Embedder:
-    """A model file, as a map from summary beats to embeddings."""
-
-    def __init__(self, model: bytes) -> None:
-        self.id = hexlify(sha256(model).digest()[:8]).decode()
-        self._engine = Engine(model)
-        self.size = len(self._engine.output)
-        require(
-            len(self._engine.input) == BEAT_SAMPLES and self.size <= 256,
-            f"the model must map {BEAT_SAMPLES} samples to at most 256 values",
-        )
-        self._outputs = words(self.size)
-
-    def embed(self, beat: "array[int]") -> "array[int]":
-        engine = self._engine
-        for i in range(BEAT_SAMPLES):
-            steps = (beat[i] - HALF_BIAS + INPUT_STEP // 2) // INPUT_STEP
-            engine.input[i] = min(max(steps + 128, 0), 255)
-        engine.invoke()
-        for i in range(self.size):
-            self._outputs[i] = engine.output[i] - engine.output_zero + WORD_BIAS
-        embedding = blank(self.size)
-        normalize(self._outputs, embedding, self.size)
-        return embedding
-
-    def template(self, beats: "list[array[int]]") -> "array[int]":
-        return mean_direction([self.embed(beat) for beat in beats])
 
 
 class Recognizer(Embedder):
-    """An embedder, and the thresholds that its file carries."""
+    """An embedder, and the thresholds that its files carry."""
 
-    def __init__(self, model: bytes, policy: str = DEFAULT_POLICY) -> None:
-        super().__init__(model)
-        require(THRESHOLDS_KEY in self._engine.metadata, "the model carries no thresholds")
-        thresholds = json.loads(bytes(self._engine.metadata[THRESHOLDS_KEY]))
-        if policy not in thresholds["opening"]:
-            raise ValueError("the policy must be " + " or ".join(sorted(thresholds["opening"])))
+    def __init__(self, networks: list[Network], policy: str = DEFAULT_POLICY) -> None:
+        super().__init__(networks)
+        settings = networks[0].settings
+        if policy not in settings["opening"]:
+            raise ValueError("the policy must be " + " or ".join(sorted(settings["opening"])))
         # Each further person is one more chance for an impostor, and raises the threshold.
-        self._opening: list[int] = thresholds["opening"][policy]
-        self._holding: int = thresholds["holding"]
+        thresholds: list[int] = settings["opening"][policy] + [settings["holding"]]
+        if len(networks) == 2:
+            # The ECG must reach its own threshold, unless the pulse is closer than a stranger's.
+            thresholds = [self.fuse(ecg, networks[1].settings["fusing"]) for ecg in thresholds]
+        self._opening, self._holding = thresholds[:-1], thresholds[-1]
 
     def opens(self, embedding: "array[int]", template: "array[int]", people: int) -> bool:
         """Whether a look may open a session, on a board where `people` are enrolled."""

@@ -3,7 +3,15 @@
 from array import array
 
 from pulsegate_fw.auth import events
+from pulsegate_fw.auth.events import Event
 
+# Modes: how a board opens sessions, and how long it keeps them.
+WEAR = "wear"  # a heartbeat opens, and holds
+TOUCH = "touch"  # a heartbeat opens, for TOUCH_MS
+CONFIRM = "confirm"  # only a PIN or an operator opens; a heartbeat holds
+MODES = (WEAR, TOUCH, CONFIRM)
+
+TOUCH_MS = 15_000  # as long as one lease
 SUSPEND_AFTER_MS = 15_000
 _END_AFTER_MS = 60_000
 _LONGEST_MS = 12 * 3_600_000
@@ -13,13 +21,20 @@ _SUSTAINED_MISMATCHES = 6  # usable looks in a row
 class Session:
     """One wearing. Only a look that matches its opening beats renews it."""
 
-    def __init__(self, person: str, opening: "array[int]", now_ms: int) -> None:
+    def __init__(self, person: str, method: str, opening: "array[int] | None", now_ms: int) -> None:
         self.person = person
-        self.opening = opening
+        self.method = method
+        self.opening = opening  # None if a PIN or an operator stood in for a touch
+        self.opened_ms = now_ms
         self.suspended = False
-        self._opened_ms = now_ms
         self._renewed_ms = now_ms
         self._mismatches = 0
+
+    def event(self, kind: str, embedding: "array[int] | None") -> Event:
+        event = Event(kind, self.person)
+        event.method = self.method
+        event.embeddings = [self.opening, embedding] if self.opening and embedding else []
+        return event
 
     def record_look(self, matched: bool, now_ms: int) -> None:
         self._mismatches = 0 if matched else self._mismatches + 1
@@ -35,6 +50,6 @@ class Session:
             return events.MISMATCH
         if now_ms - self._renewed_ms >= _END_AFTER_MS:
             return events.TIMED_OUT
-        if now_ms - self._opened_ms >= _LONGEST_MS:
+        if now_ms - self.opened_ms >= _LONGEST_MS:
             return events.TOO_OLD
         return None

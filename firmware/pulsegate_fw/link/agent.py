@@ -6,16 +6,22 @@ from struct import pack
 
 from pulsegate_fw.auth import events
 from pulsegate_fw.auth.authenticator import Authenticator
-from pulsegate_fw.auth.events import Event
+from pulsegate_fw.auth.events import Denied, Event
 from pulsegate_fw.flash import Flash
 from pulsegate_fw.link import frames
 from pulsegate_fw.link.crypto import BadFrame
 from pulsegate_fw.link.serial import SerialPort
+from pulsegate_fw.signal.summary import looks_to_text
 from pulsegate_fw.vectors import to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+# What an operator's window is for.
+ENROLL = "enroll"
+EXTEND = "extend"
+CONFIRM = "confirm"
 
 
 class Agent:
@@ -35,7 +41,8 @@ class Agent:
         self._calls = 0
         self._wearings = 0
         self._challenge = ""
-        self._window = ""  # the last enrollment window, which is never entered twice
+        self._window = ""  # the last of an operator's windows, which is never entered twice
+        self._in_window = False
 
     def poll(self) -> None:
         line = self._port.read_line()
@@ -57,7 +64,10 @@ class Agent:
             event.kind,
             person=event.person,
             reason=event.reason,
-            vectors=[to_text(vector) for vector in event.vectors],
+            method=event.method,
+            percent=event.percent,
+            embeddings=[to_text(embedding) for embedding in event.embeddings],
+            looks=looks_to_text(event.looks),
             wearing=f"{self._boots}-{self._wearings}",
         )
 
@@ -73,15 +83,29 @@ class Agent:
     def _obey(self, orders: "dict[str, Any]") -> None:
         authenticator = self._authenticator
         self._challenge = orders["challenge"]
-        if "templates" in orders:
-            authenticator.assign(orders["templates"], orders["revision"])
-        window = orders.get("enroll")
-        if window is None:
-            authenticator.stop_enrollment()
-        elif window["id"] != self._window:
-            self._window = window["id"]
-            authenticator.start_enrollment(window["person"], window["within_ms"])
+        if "people" in orders:
+            authenticator.roster.assign(orders["people"], orders["revision"])
+            authenticator.review()
+        window = orders.get("window")
+        if window is None and self._in_window:
+            self._in_window = False
+            authenticator.cancel(events.TIMED_OUT)
+        elif window and window["id"] != self._window:
+            self._enter(window)
         self._send("status", revision=authenticator.roster.revision)
+
+    def _enter(self, window: "dict[str, Any]") -> None:
+        authenticator, person, action = self._authenticator, window["person"], window["action"]
+        authenticator.cancel(events.SUPERSEDED)  # while its report still names the old window
+        self._window, self._in_window = window["id"], True
+        try:
+            if action == CONFIRM:
+                authenticator.confirm(person, events.OPERATOR)
+            else:
+                authenticator.start_enrollment(person, action == EXTEND, window["within_ms"])
+        except Denied as denial:
+            refusal = events.NOT_CONFIRMED if action == CONFIRM else events.NOT_ENROLLED
+            self.report(Event(refusal, person, denial.reason))
 
     def _send(self, kind: str, **fields: object) -> None:
         if self._channels.live:

@@ -12,7 +12,7 @@ SEALED = b"\x01S"  # either way: a rising counter, a message under AES-CCM
 
 CALL_NONCE_BYTES = 16
 DEVICE_ID_BYTES = 8
-LONGEST_LINE = 4096
+LONGEST_LINE = 12_288  # an enrollment of two signals takes 9 kB
 
 _MARK = b"PG:"
 _HEADER_BYTES = 6

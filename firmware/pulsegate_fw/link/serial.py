@@ -5,7 +5,7 @@ import sys
 
 import micropython
 
-from pulsegate_fw.link.frames import LONGEST_LINE
+_LONGEST_ORDER = 4096
 
 
 class SerialPort:
@@ -21,14 +21,14 @@ class SerialPort:
 
     def read_line(self) -> bytes | None:
         """The next whole line, if one has arrived."""
-        for _ in range(LONGEST_LINE):  # a flood must not keep the caller from its samples
+        for _ in range(_LONGEST_ORDER):  # a flood must not keep the caller from its samples
             byte = self._readable.poll(0) and sys.stdin.buffer.read(1)
             if not byte:
                 break
             if byte == b"\n":
                 line, self._line = bytes(self._line), bytearray()
                 return line
-            if len(self._line) <= LONGEST_LINE:
+            if len(self._line) <= _LONGEST_ORDER:
                 self._line.extend(byte)
         return None
 

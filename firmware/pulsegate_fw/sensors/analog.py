@@ -1,4 +1,4 @@
-"""An analog ECG amplifier, such as the AD8232, on an ADC pin."""
+"""An ECG amplifier such as the AD8232, or an analog pulse sensor, on an ADC pin."""
 
 from array import array
 
@@ -26,10 +26,11 @@ class AnalogSensor:
         self._timer = Timer(timer)
         self._timer.init(freq=RATE_HZ, callback=self._sample)
 
-    def read(self) -> "array[int] | None":
-        """The next block of samples, if one is complete."""
-        if self._taken == self._written:
-            return None
+    def ready(self) -> bool:
+        return self._taken != self._written
+
+    def read(self) -> "array[int]":
+        """The next block of samples, once one is `ready`."""
         # Anyone might have taken over during a block that was overwritten.
         overwritten = self._written - self._taken >= _QUEUED_BLOCKS
         slot = self._taken % _QUEUED_BLOCKS

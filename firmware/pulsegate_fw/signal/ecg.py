@@ -1,4 +1,4 @@
-"""The streaming ECG front end: filter, find beats, judge their quality, summarise them."""
+"""The ECG front end. Its beats are the band-passed signal around each QRS complex."""
 
 from array import array
 
@@ -6,130 +6,85 @@ from micropython import const
 
 from pulsegate_fw.signal import filters, kernels, quality
 from pulsegate_fw.signal.detector import BeatDetector
-from pulsegate_fw.signal.filters import BLOCK, BLOCK_MS, RATE_HZ, Biquad
-from pulsegate_fw.signal.quality import UnusableSignal
-from pulsegate_fw.signal.summary import (
-    BEAT_SAMPLES,
-    BEFORE_QRS,
-    agreeing_beats,
-    sharpness,
-    turn_upright,
-)
-from pulsegate_fw.vectors import PERFECT_MATCH, blank, mean_direction, normalize, words
+from pulsegate_fw.signal.filters import BLOCK, Biquad
+from pulsegate_fw.signal.front_end import FrontEnd
+from pulsegate_fw.signal.summary import BEAT_SAMPLES, sharpness
 
-_KEPT_BEATS = const(24)
-_KEPT_BLOCKS = const(20)
-_FEWEST_BEATS = const(4)
-_QRS_REACH = const(16)  # samples either side of a beat in which its centre is sought
+BEFORE_QRS = const(72)
+
+# Durations are in samples.
+_ENVELOPE_DELAY = const(14)
+_REFRACTORY = const(55)
+_QRS_REACH = const(16)  # either side of a beat, in which its centre is sought
+_DECISION_DELAY = BEAT_SAMPLES - BEFORE_QRS + _QRS_REACH
+
 _HUM_RATIO = const(3)
 _LEAST_PROMINENCE = const(220)
 _BLUNT = const(55)
 _SLOWEST_QRS = const(11)
 
-DECISION_DELAY = BEAT_SAMPLES - BEFORE_QRS + _QRS_REACH
+# (start, stop, weight): upright, a QRS complex falls through its centre, and P and T waves stand
+# above their surroundings. The tallest wave is a poor guide, since R and S are often alike. The
+# weighted lengths add up to zero, so the bias of the samples cancels.
+UPRIGHT = (
+    (68, 73, 12),
+    (75, 80, -12),
+    (8, 18, -4),
+    (28, 48, 4),
+    (52, 62, -4),
+    (85, 100, -1),
+    (112, 142, 1),
+    (160, 175, -1),
+)
 
 
-class EcgFrontEnd:
-    """Follows one stretch of unbroken contact, from 250 Hz counts of any gain and offset."""
-
+class EcgFrontEnd(FrontEnd):
     def __init__(self) -> None:
-        self.samples = 0
-        self.flat_ms = 0  # how long the signal has stood still
+        super().__init__()
         self._high_pass = Biquad(filters.HIGH_PASS)
-        self._notch_50 = Biquad(filters.NOTCH_50)
-        self._notch_60 = Biquad(filters.NOTCH_60)
-        self._low_pass = Biquad(filters.LOW_PASS)
-        self._detector = BeatDetector()
-        self._raw = words(kernels.RING)
-        self._clean = words(kernels.RING)
-        self._work = words(BEAT_SAMPLES)
-        self._beats: "list[tuple[int, array[int] | None]]" = []  # None where clipped
-        self._faults: list[str | None] = []  # of each recent block
+        self._low_pass = Biquad(filters.ECG_LOW_PASS)
+        self._qrs_band = Biquad(filters.QRS_BAND)
+        self._smoothing = Biquad(filters.SMOOTHING)
+        self._detector = BeatDetector(_ENVELOPE_DELAY, _REFRACTORY)
+        self._envelope_means: list[int] = []  # of each recent block
 
-    def feed(self, block: "array[int]") -> list[int]:
-        """Take BLOCK samples. Returns the sample numbers of the beats found since the last call."""
-        work, start = self._work, self.samples
-        # Only the very first block starts at 0, which tells the kernel that nothing came before.
-        place = start % kernels.RING + kernels.RING if start else 0
-        moved = kernels.take_steps(block, self._raw, work, place, BLOCK)
-        with_hum = self._high_pass.apply(work)
-        self._notch_50.apply(work)
-        without_hum = self._notch_60.apply(work)
-        self._low_pass.apply(work)
-        kernels.append(self._clean, place, work, BLOCK)
-        self.samples += BLOCK
+    def _filter(self, steps: "array[int]") -> str | None:
+        with_hum = self._high_pass.apply(steps)
+        without_hum = self._remove_hum(steps)
+        self._low_pass.apply(steps)
+        return quality.HUM if with_hum > _HUM_RATIO * without_hum else None
 
-        self.flat_ms = 0 if moved else self.flat_ms + BLOCK_MS
-        hum = with_hum > _HUM_RATIO * without_hum
-        self._faults.append(quality.FLAT if not moved else quality.HUM if hum else None)
-        del self._faults[:-_KEPT_BLOCKS]
+    def _find_beats(self, block: "array[int]", start: int) -> list[int]:
+        self._qrs_band.apply(block)
+        kernels.rectify(block, BLOCK)
+        self._envelope_means.append(self._smoothing.apply(block))
+        del self._envelope_means[:-12]
+        found = self._detector.feed(block, start, self.samples - _DECISION_DELAY)
+        return [self._keep_beat(near, _QRS_REACH, BEFORE_QRS) for near in found]
 
-        found = self._detector.feed(work, start, self.samples - DECISION_DELAY)
-        return [self._keep_beat(near) for near in found]
+    def _centre(self, start: int, count: int, shift: int) -> int:
+        return kernels.slope_centre(self._clean, start, count, shift)
 
-    def summary(self, window_ms: int) -> "array[int]":
-        """The summary beat of the last `window_ms`. Raises UnusableSignal, with the reason."""
-        since = self.samples - window_ms * RATE_HZ // 1000
-        recent = [beat for at, beat in self._beats if at >= since]
-        whole = [beat for beat in recent if beat is not None]
-        if 2 * len(whole) < len(recent) or len(whole) < _FEWEST_BEATS <= len(recent):
-            raise UnusableSignal(self._explain(quality.CLIPPED))
-        if self._detector.prominence() < _LEAST_PROMINENCE:
-            raise UnusableSignal(self._explain(quality.NOISE))
-        if len(whole) < _FEWEST_BEATS:
-            raise UnusableSignal(self._explain(quality.TOO_SHORT))
-        agreeing, agreement = agreeing_beats(whole)
-        summary = mean_direction(agreeing)
-        sharp = sharpness(summary)
-        if not _is_heartbeat(agreement, len(whole), sharp, self._steady()):
-            raise UnusableSignal(self._explain(quality.NOISE))
-        if sharp < _SLOWEST_QRS:
-            raise UnusableSignal(quality.NOT_ECG)
-        turn_upright(summary)
-        return summary
+    def _beats_stand_out(self) -> bool:
+        mean = 16 * sorted(self._envelope_means)[len(self._envelope_means) // 2]
+        return 100 * self._detector.level() // (mean + 1) >= _LEAST_PROMINENCE
 
-    def _steady(self) -> bool:
-        """Whether most intervals between beats are within a sixteenth of their median."""
-        beats = self._beats
-        intervals = sorted(beats[i][0] - beats[i - 1][0] for i in range(1, len(beats)))
-        median = intervals[len(intervals) // 2]
-        near = sum(16 * abs(interval - median) <= median for interval in intervals)
-        return 3 * near >= 2 * len(intervals)
+    def _judge(self, summary: "array[int]", agreement_percent: int, beats: int) -> str | None:
+        """A steady rhythm is evidence in itself. Without one, beats must be sharp or all alike.
 
-    def _explain(self, symptom: str) -> str:
-        """A fault that fills half of the recent signal is the cause, whatever the symptom."""
-        for fault in (quality.FLAT, quality.HUM):
-            if 2 * self._faults.count(fault) >= len(self._faults):
-                return fault
-        return symptom
+        Moving electrodes also make bumps that roughly agree, but blunt ones, at uneven intervals.
+        """
+        sharp = sharpness(summary[BEFORE_QRS - 20 : BEFORE_QRS + 21])
+        # The fewer the beats, the more each agrees with a mean that includes it.
+        earned = agreement_percent - 100 // beats
+        convincing = earned >= 60 and sharp * agreement_percent >= _BLUNT * 100
+        if not (convincing or agreement_percent >= 96 or (earned >= 55 and self._steady(16))):
+            return quality.NOISE
+        return quality.NOT_ECG if sharp < _SLOWEST_QRS else None
 
-    def _keep_beat(self, near: int) -> int:
-        """Centre a beat on its steepest part, which is the same at either polarity, and keep it."""
-        shift = kernels.excess_bits(self._clean, (near - BEFORE_QRS) % kernels.RING, BEAT_SAMPLES)
-        first = near - _QRS_REACH
-        offset = kernels.slope_centre(self._clean, first % kernels.RING, 2 * _QRS_REACH, shift)
-        centre = first + (offset + 8) // 16
-        if centre >= BEFORE_QRS:
-            start = (first - BEFORE_QRS) % kernels.RING
-            self._beats.append((centre, self._cut(16 * start + offset, shift)))
-            del self._beats[:-_KEPT_BEATS]
-        return centre
+    def _standardise(self, summary: "array[int]", interval: int) -> None:
+        if sum(weight * sum(summary[start:stop]) for start, stop, weight in UPRIGHT) < 0:
+            kernels.invert(summary, BEAT_SAMPLES)  # the electrodes are swapped
 
-    def _cut(self, start_sixteenths: int, shift: int) -> "array[int] | None":
-        if kernels.is_clipped(self._raw, start_sixteenths // 16, BEAT_SAMPLES):
-            return None
-        beat = blank(BEAT_SAMPLES)
-        kernels.cut(self._clean, start_sixteenths, shift, self._work, BEAT_SAMPLES)
-        normalize(self._work, beat, BEAT_SAMPLES)
-        return beat
-
-
-def _is_heartbeat(agreement: int, beats: int, sharp: int, steady: bool) -> bool:
-    """A steady rhythm is evidence in itself. Without one, beats must agree more, and be sharp.
-
-    Moving electrodes also make bumps that agree, but blunt ones, at uneven intervals.
-    """
-    percent = 100 * agreement // PERFECT_MATCH
-    # The fewer the beats, the more each agrees with a mean that includes it.
-    earned = percent - 100 // beats
-    return earned >= 55 if steady else earned >= 60 and sharp * percent >= _BLUNT * 100
+    def _flatten(self, beat: "array[int]") -> None:
+        kernels.remove_tilt(beat, BEAT_SAMPLES)

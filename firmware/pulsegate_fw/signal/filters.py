@@ -12,7 +12,9 @@ BLOCK_MS = BLOCK * 1000 // RATE_HZ
 # Coefficients are b0, b1, b2, a1, a2, times 2**14.
 # Butterworth at 0.7 Hz. Its input is already differenced, which supplies one of its two zeros.
 HIGH_PASS = (16181, -16181, 0, -32360, 15981)
-LOW_PASS = (2381, 4762, 2381, -10994, 4134)  # Butterworth at 40 Hz
+ECG_LOW_PASS = (2381, 4762, 2381, -10994, 4134)  # Butterworth at 40 Hz
+# Two Butterworths at 14 Hz. Each has a gain of 2, since a pulse's steps are small.
+PPG_LOW_PASS = ((807, 1614, 807, -24733, 9963),) * 2
 NOTCH_50 = (15599, -9641, 15599, -9641, 14814)  # both 4 Hz wide
 NOTCH_60 = (15599, -1959, 15599, -1959, 14814)
 QRS_BAND = (2774, 0, -2774, -23640, 10836)  # Butterworth from 14 to 30 Hz, above T waves

@@ -11,6 +11,7 @@ _WRAP = const(RING - 1)
 _BIAS = const(1 << 29)
 _HALF_BIAS = const(1 << 15)
 _LIMIT = const(1 << 27)
+_MOST_LOST = const(2)
 
 
 @micropython.viper
@@ -92,6 +93,13 @@ def rectify(values: ptr32, count: int) -> int:
 
 
 @micropython.viper
+def negate(values: ptr32, count: int) -> int:
+    for i in range(count):
+        values[i] = _BIAS + (_BIAS - values[i])
+    return 0
+
+
+@micropython.viper
 def next_peak(ring: ptr32, start: int, count: int) -> int:
     """How far after `start` the first local maximum lies, or `count` if there is none."""
     for i in range(count):
@@ -99,6 +107,18 @@ def next_peak(ring: ptr32, start: int, count: int) -> int:
         if value > ring[(start + i - 1) & _WRAP] and value >= ring[(start + i + 1) & _WRAP]:
             return i
     return count
+
+
+@micropython.viper
+def rebound(ring: ptr32, start: int, count: int, lag: int) -> int:
+    """The largest swing that is above zero at one sample, and as far below it `lag` later."""
+    largest = 0
+    for i in range(count):
+        above = ring[(start + i - lag) & _WRAP] - _BIAS
+        below = _BIAS - ring[(start + i) & _WRAP]
+        if above > largest and below > largest:
+            largest = above if above < below else below
+    return largest
 
 
 @micropython.viper
@@ -130,59 +150,88 @@ def slope_centre(ring: ptr32, start: int, count: int, shift: int) -> int:
 
 
 @micropython.viper
+def crest_centre(ring: ptr32, start: int, count: int, shift: int, sign: int) -> int:
+    """The centroid of the upper half of up to 48 samples, times `sign`, in sixteenths."""
+    top = 0
+    for i in range(count):
+        value = sign * ((ring[(start + i) & _WRAP] - _BIAS) >> shift)
+        if value > top:
+            top = value
+    weight = 1
+    moment = 0
+    for i in range(count):
+        above = sign * ((ring[(start + i) & _WRAP] - _BIAS) >> shift) - (top >> 1)
+        if above > 0:
+            weight += above
+            moment += above * i
+    return (moment << 4) // weight
+
+
+@micropython.viper
 def cut(ring: ptr32, start_sixteenths: int, shift: int, values: ptr32, count: int) -> int:
-    """Interpolate up to 208 samples from a fractional start, less their least-squares line."""
+    """Interpolate samples from a fractional start, less their mean."""
     start = start_sixteenths >> 4
     fraction = start_sixteenths & 15
     total = 0
-    moment = 0
     for i in range(count):
         here = (ring[(start + i) & _WRAP] - _BIAS) >> shift
         ahead = (ring[(start + i + 1) & _WRAP] - _BIAS) >> shift
         value = (here * (16 - fraction) + ahead * fraction) >> 4
         values[i] = value + _BIAS
         total += value
-        moment += value * (2 * i + 1 - count)
     mean = total // count
+    for i in range(count):
+        values[i] -= mean
+    return 0
+
+
+@micropython.viper
+def remove_tilt(values: ptr32, count: int) -> int:
+    """Subtract the least-squares slope of up to 208 values, each within 13 bits."""
+    moment = 0
+    for i in range(count):
+        moment += (values[i] - _BIAS) * (2 * i + 1 - count)
     tilt = moment // (count * (count * count - 1) // 3 >> 10)  # Q10, per half sample
     for i in range(count):
-        values[i] -= mean + (tilt * (2 * i + 1 - count) >> 10)
+        values[i] -= tilt * (2 * i + 1 - count) >> 10
     return 0
 
 
 @micropython.viper
 def is_clipped(raw: ptr32, start: int, count: int) -> int:
-    """Whether a steep wave is cut off for 16 ms, or a fifth of the samples sit at the extremes.
+    """Whether half of the tallest wave is cut off, or a fifth of the samples sit at the extremes.
 
-    A coarse ADC also repeats samples at an extreme, but reaches them gently. An R wave that only
-    grazes the rail is still usable.
+    What a wave lost is judged by how fast it hit the rail and how long it stayed. A coarse ADC also
+    repeats samples at an extreme, but reaches them gently.
     """
     origin = raw[start & _WRAP] - 0x800000
     top = 0
     bottom = 0xFFFFFF
+    total = 0
     for i in range(count):
         value = (raw[(start + i) & _WRAP] - origin) & 0xFFFFFF
+        total += value - 0x800000
         if value > top:
             top = value
         if value < bottom:
             bottom = value
-    steep = (top - bottom) >> 3
+    mean = total // count + 0x800000
+    tall = 2 * (top - bottom) // 5
     at_extremes = 0
-    run = 0
-    for i in range(2, count):
+    impact = 0  # the rise over two samples with which the rail was hit
+    lost = 0
+    for i in range(3, count):
         value = (raw[(start + i) & _WRAP] - origin) & 0xFFFFFF
-        rise = value - ((raw[(start + i - 2) & _WRAP] - origin) & 0xFFFFFF)
         if value == top or value == bottom:  # noqa: SIM109  (a tuple would leave viper's integers)
             at_extremes += 1
-        if run and raw[(start + i) & _WRAP] == raw[(start + i - 1) & _WRAP]:
-            run += 1
-        elif (value == top and rise > steep) or (value == bottom and 0 - rise > steep):
-            run = 1
-        else:
-            run = 0
-        if run == 4 or 5 * at_extremes > count:
-            return 1
-    return 0
+            last = (raw[(start + i - 1) & _WRAP] - origin) & 0xFFFFFF
+            if value != last:
+                impact = last - ((raw[(start + i - 3) & _WRAP] - origin) & 0xFFFFFF)
+            elif value - mean > tall:
+                lost += impact
+            elif mean - value > tall:
+                lost -= impact
+    return 1 if lost > _MOST_LOST * (top - bottom) or 5 * at_extremes > count else 0
 
 
 @micropython.viper

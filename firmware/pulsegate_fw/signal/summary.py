@@ -1,28 +1,25 @@
-"""The summary beat: the mean of the beats that agree, the right way up."""
+"""A summary beat: the mean of the beats that agree, as a unit vector, and then their interval."""
 
 from array import array
 
 from micropython import const
 
-from pulsegate_fw.signal import kernels
-from pulsegate_fw.vectors import mean_direction, similarity
+from pulsegate_fw.vectors import from_text, mean_direction, similarity, to_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Beats = dict[str, array[int]]  # what one look saw: a summary beat, by signal
 
 BEAT_SAMPLES = const(208)
-BEFORE_QRS = const(72)
+INTERVAL = BEAT_SAMPLES  # the index of the median time between beats, in samples
 
-# (start, stop, weight): upright, a QRS complex falls through its centre, and P and T waves stand
-# above their surroundings. The tallest wave is a poor guide, since R and S are often alike. The
-# weighted lengths add up to zero, so the bias of the samples cancels.
-UPRIGHT = (
-    (68, 73, 12),
-    (75, 80, -12),
-    (8, 18, -4),
-    (28, 48, 4),
-    (52, 62, -4),
-    (85, 100, -1),
-    (112, 142, 1),
-    (160, 175, -1),
-)
+
+def looks_to_text(looks: "list[Beats]") -> list[dict[str, str]]:
+    return [{signal: to_text(beat) for signal, beat in beats.items()} for beats in looks]
+
+
+def looks_from_text(looks: list[dict[str, str]]) -> "list[Beats]":
+    return [{signal: from_text(text) for signal, text in texts.items()} for texts in looks]
 
 
 def agreeing_beats(beats: "list[array[int]]") -> "tuple[list[array[int]], int]":
@@ -34,21 +31,14 @@ def agreeing_beats(beats: "list[array[int]]") -> "tuple[list[array[int]], int]":
     return ranked[: len(beats) - len(beats) // 4], similarity(ranked[len(beats) // 2], typical)
 
 
-def turn_upright(beat: "array[int]") -> None:
-    """Undo swapped electrodes."""
-    if sum(weight * sum(beat[start:stop]) for start, stop, weight in UPRIGHT) < 0:
-        kernels.invert(beat, BEAT_SAMPLES)
+def sharpness(wave: "array[int]") -> int:
+    """The energy in a wave's steps, in thousandths of the energy in its samples.
 
-
-def sharpness(beat: "array[int]") -> int:
-    """The energy in a QRS complex's steps, in thousandths of the energy in its samples.
-
-    It is about 110 for a typical beat, lower for wide beats and bumps, and 6 for a pulse wave.
+    It is about 110 for a QRS complex, lower for wide ones and bumps, and 6 for a pulse wave.
     """
-    qrs = beat[BEFORE_QRS - 20 : BEFORE_QRS + 21]
-    mean = sum(qrs) // len(qrs)
-    steps = sum((qrs[i] - qrs[i - 1]) ** 2 for i in range(1, len(qrs)))
-    return 1000 * steps // (1 + sum((sample - mean) ** 2 for sample in qrs))
+    mean = sum(wave) // len(wave)
+    steps = sum((wave[i] - wave[i - 1]) ** 2 for i in range(1, len(wave)))
+    return 1000 * steps // (1 + sum((sample - mean) ** 2 for sample in wave))
 
 
 def _rank(beats: "list[array[int]]", reference: "array[int]") -> "list[array[int]]":

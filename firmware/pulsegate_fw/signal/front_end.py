@@ -1,0 +1,140 @@
+"""What the ECG and PPG front ends share: cleaning, cutting out beats, and summing them up."""
+
+from array import array
+
+from micropython import const
+
+from pulsegate_fw.signal import filters, kernels, quality
+from pulsegate_fw.signal.filters import BLOCK, BLOCK_MS, RATE_HZ, Biquad
+from pulsegate_fw.signal.quality import UnusableSignal
+from pulsegate_fw.signal.summary import BEAT_SAMPLES, agreeing_beats
+from pulsegate_fw.vectors import PERFECT_MATCH, blank, mean_direction, normalize, words
+
+_KEPT_BEATS = const(24)
+_KEPT_BLOCKS = const(20)
+_FEWEST_BEATS = const(4)
+
+
+class FrontEnd:
+    """Follows one stretch of unbroken contact, from 250 Hz counts of any gain and offset."""
+
+    def __init__(self) -> None:
+        self.samples = 0
+        self.flat_ms = 0  # how long the signal has stood still
+        self._notch_50 = Biquad(filters.NOTCH_50)
+        self._notch_60 = Biquad(filters.NOTCH_60)
+        self._raw = words(kernels.RING)
+        self._clean = words(kernels.RING)
+        self._work = words(BEAT_SAMPLES)
+        self._beats: "list[tuple[int, array[int] | None]]" = []  # None where clipped
+        self._faults: list[str | None] = []  # of each recent block
+
+    def feed(self, block: "array[int]") -> list[int]:
+        """Take BLOCK samples. Returns the sample numbers of the beats found since the last call."""
+        work, start = self._work, self.samples
+        # Only the very first block starts at 0, which tells the kernel that nothing came before.
+        place = start % kernels.RING + kernels.RING if start else 0
+        moved = kernels.take_steps(block, self._raw, work, place, BLOCK)
+        fault = self._filter(work)
+        kernels.append(self._clean, place, work, BLOCK)
+        self.samples += BLOCK
+
+        self.flat_ms = 0 if moved else self.flat_ms + BLOCK_MS
+        self._faults.append(fault if moved else quality.FLAT)
+        del self._faults[:-_KEPT_BLOCKS]
+        return self._find_beats(work, start)
+
+    def beat_times(self, window_ms: int) -> list[int]:
+        """The sample numbers of the beats that a summary of the last `window_ms` draws on."""
+        since = self.samples - window_ms * RATE_HZ // 1000
+        return [at for at, _ in self._beats if at >= since]
+
+    def summary(self, window_ms: int) -> "array[int]":
+        """The summary beat of the last `window_ms`. Raises UnusableSignal, with the reason."""
+        times = self.beat_times(window_ms)
+        whole = [beat for at, beat in self._beats if beat and at in times]
+        if 2 * len(whole) < len(times) or len(whole) < _FEWEST_BEATS <= len(times):
+            raise UnusableSignal(self._explain(quality.CLIPPED))
+        if not self._beats_stand_out():
+            raise UnusableSignal(self._explain(quality.NOISE))
+        if len(whole) < _FEWEST_BEATS:
+            raise UnusableSignal(self._explain(quality.TOO_SHORT))
+        agreeing, agreement = agreeing_beats(whole)
+        summary = mean_direction(agreeing)
+        fault = self._judge(summary, 100 * agreement // PERFECT_MATCH, len(whole))
+        if fault:
+            raise UnusableSignal(self._explain(fault))
+        interval = _sorted_intervals(times)[(len(times) - 1) // 2]
+        self._standardise(summary, interval)
+        summary.append(interval)
+        return summary
+
+    def _filter(self, steps: "array[int]") -> str | None:
+        """Clean a block of steps in place. Returns a fault, if it shows one."""
+        raise NotImplementedError
+
+    def _find_beats(self, block: "array[int]", start: int) -> list[int]:
+        """Keep the beats that can now be decided, and return their sample numbers."""
+        raise NotImplementedError
+
+    def _beats_stand_out(self) -> bool:
+        return True
+
+    def _judge(self, summary: "array[int]", agreement_percent: int, beats: int) -> str | None:
+        """Why this is no heartbeat, if it is none."""
+        raise NotImplementedError
+
+    def _standardise(self, summary: "array[int]", interval: int) -> None:
+        """Take out what is due to the sensor, such as its polarity."""
+        raise NotImplementedError
+
+    def _flatten(self, beat: "array[int]") -> None:
+        """Take any more of the baseline out of a beat, whose mean is already zero."""
+
+    def _remove_hum(self, block: "array[int]") -> int:
+        """Returns the mean magnitude of what is left."""
+        self._notch_50.apply(block)
+        return self._notch_60.apply(block)
+
+    def _keep_beat(self, near: int, reach: int, before: int) -> int:
+        """Keep the beat whose centre is within `reach` of `near`, from `before` that centre."""
+        shift = kernels.excess_bits(self._clean, (near - before) % kernels.RING, BEAT_SAMPLES)
+        first = near - reach
+        offset = self._centre(first % kernels.RING, 2 * reach, shift)
+        centre = first + (offset + 8) // 16
+        if centre >= before:
+            start = (first - before) % kernels.RING
+            self._beats.append((centre, self._cut(16 * start + offset, shift)))
+            del self._beats[:-_KEPT_BEATS]
+        return centre
+
+    def _centre(self, start: int, count: int, shift: int) -> int:
+        """Where in this stretch of the clean ring a beat's middle is, in sixteenths of a sample."""
+        raise NotImplementedError
+
+    def _cut(self, start_sixteenths: int, shift: int) -> "array[int] | None":
+        if kernels.is_clipped(self._raw, start_sixteenths // 16, BEAT_SAMPLES):
+            return None
+        beat = blank(BEAT_SAMPLES)
+        kernels.cut(self._clean, start_sixteenths, shift, self._work, BEAT_SAMPLES)
+        self._flatten(self._work)
+        normalize(self._work, beat, BEAT_SAMPLES)
+        return beat
+
+    def _steady(self, tolerance: int) -> bool:
+        """Whether most intervals between beats are within 1/`tolerance` of their median."""
+        intervals = _sorted_intervals([at for at, _ in self._beats])
+        median = intervals[len(intervals) // 2]
+        near = sum(tolerance * abs(interval - median) <= median for interval in intervals)
+        return 3 * near >= 2 * len(intervals)
+
+    def _explain(self, symptom: str) -> str:
+        """A fault that fills half of the recent signal is the cause, whatever the symptom."""
+        for fault in (quality.FLAT, quality.HUM):
+            if 2 * self._faults.count(fault) >= len(self._faults):
+                return fault
+        return symptom
+
+
+def _sorted_intervals(times: list[int]) -> list[int]:
+    return sorted(times[i] - times[i - 1] for i in range(1, len(times)))
