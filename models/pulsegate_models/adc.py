@@ -8,21 +8,23 @@ from pulsegate_fw.signal.filters import RATE_HZ
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings import Recording, Samples
 
-LOWEST_ECG_RATE_HZ = 60  # below this a QRS complex falls between the samples
+# Below these, a QRS complex or an upstroke falls between the samples.
+_LOWEST_RATE_HZ = {"ecg": 60, "ppg": 20}
 _FULL_SCALE = 2**21  # half of the largest step that the front end takes
 _SWING = 2**14  # leaves a 16-bit ADC room for wander
 
 
-def digitize(recording: Recording) -> NDArray[np.int32]:
-    """The recording's ECG as signed counts, whatever its unit.
+def digitize(recording: Recording, signal: str) -> NDArray[np.int32]:
+    """A recording's ECG or PPG as signed counts, whatever its unit.
 
     Clipping and flat stretches survive, so that the front end can tell them. A gap of missing
     samples becomes a flat line, which it takes for lost contact.
     """
-    samples = recording.signal("ecg")
-    if recording.rate_hz < LOWEST_ECG_RATE_HZ:
+    samples = recording.signal(signal)
+    if recording.rate_hz < _LOWEST_RATE_HZ[signal]:
         raise BadInput(
-            f"ECG at {recording.rate_hz:g} Hz is too slow; it takes {LOWEST_ECG_RATE_HZ} Hz or more"
+            f"{signal.upper()} at {recording.rate_hz:g} Hz is too slow; "
+            f"it takes {_LOWEST_RATE_HZ[signal]} Hz or more"
         )
     samples = _hold_through_gaps(samples)
     if len(samples) == 0:

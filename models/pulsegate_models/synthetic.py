@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pulsegate_models.recordings import Recording
+from pulsegate_models.recordings import Recording, Samples
 
 # For the P, Q, R, S and T waves: the ranges of height (mV), time from R (s) and width (s).
 _WAVES = np.array(
@@ -14,20 +14,36 @@ _WAVES = np.array(
         [(0.12, 0.45), (0.20, 0.29), (0.035, 0.060)],
     ]
 )
+# For the pulse's first wave, its shoulder and its reflection: the same, with times from its foot.
+_PULSE = np.array(
+    [
+        [(1.0, 1.0), (0.09, 0.14), (0.035, 0.055)],
+        [(0.3, 0.9), (0.19, 0.26), (0.050, 0.080)],
+        [(0.15, 0.5), (0.35, 0.48), (0.070, 0.130)],
+    ]
+)
+_PULSE_ARRIVAL_S = 0.2
 
 
-def synthetic_ecg(wearer: int, seconds: float, take: int = 0, rate_hz: float = 250) -> Recording:
-    """A sum of Gaussian waves. `wearer` seeds the heart, and `take` the rhythm and the noise."""
+def synthetic_wearer(wearer: int, seconds: float, take: int = 0, rate_hz: float = 250) -> Recording:
+    """ECG and PPG, as Gaussian waves. `wearer` seeds the heart, and `take` the rhythm and noise."""
     heart = np.random.default_rng(wearer)
-    heights, delays, widths = heart.uniform(_WAVES[..., 0], _WAVES[..., 1]).T
     sitting = np.random.default_rng((wearer, take, 1))
-    heights *= sitting.normal(1, 0.02, len(heights))
+    ecg_waves = heart.uniform(_WAVES[..., 0], _WAVES[..., 1]).T
+    ecg_waves[0] *= sitting.normal(1, 0.02, len(_WAVES))
     interval_s = heart.uniform(0.7, 1.0) * sitting.normal(1, 0.02)
     beats = np.cumsum(sitting.normal(interval_s, 0.02, int(seconds / interval_s) + 3)) - 0.5
-
     times = np.arange(round(seconds * rate_hz)) / rate_hz
-    ecg = 0.05 * np.sin(2 * np.pi * 0.25 * times) + sitting.normal(0, 0.01, len(times))
-    for beat in beats:
-        near = slice(*np.searchsorted(times, (beat - 0.4, beat + 0.6)))
-        ecg[near] += np.exp(-0.5 * ((times[near, None] - beat - delays) / widths) ** 2) @ heights
-    return Recording(rate_hz, ecg=ecg)
+
+    def trace(starts: Samples, waves: Samples, noise: float) -> Samples:
+        heights, delays, widths = waves
+        samples = 0.05 * np.sin(2 * np.pi * 0.25 * times) + sitting.normal(0, noise, len(times))
+        for start in starts:
+            near = slice(*np.searchsorted(times, (start - 0.4, start + 1)))
+            spread = (times[near, None] - start - delays) / widths
+            samples[near] += np.exp(-0.5 * spread**2) @ heights
+        return samples
+
+    ecg = trace(beats, ecg_waves, 0.01)
+    pulse_waves = heart.uniform(_PULSE[..., 0], _PULSE[..., 1]).T
+    return Recording(rate_hz, ecg=ecg, ppg=trace(beats + _PULSE_ARRIVAL_S, pulse_waves, 0.005))

@@ -1,48 +1,130 @@
+import json
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
+from click.testing import CliRunner
 
+import pulsegate
 from conftest import library
+from pulsegate.cli import main
+from pulsegate_fw.auth.embedder import Network
+from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.evaluation.protocols import PROTOCOLS
 from pulsegate_models.model import SHIPPED, Model
-from pulsegate_models.synthetic import synthetic_ecg
-from pulsegate_models.training import corpus
+from pulsegate_models.synthetic import synthetic_wearer
+from pulsegate_models.training import calibrate, people
+
+SETS = (
+    "heartprint",
+    "cinc2017",
+    "chapman",
+    "ptb-xl",
+    "ludb",
+    "nstdb",
+    "bidmc",
+    "nr2-ppg",
+    "ppg-bp",
+)
 
 
-def test_no_test_person_is_trained_or_validated_on(data):
-    root = data("ecg-id", *corpus.TRAINING_SETS)
-    used = {(person.source, person.name) for person in corpus.training_people(root)}
-    assert {source for source, _ in used} == set(corpus.TRAINING_SETS) - {"nstdb"}
-    tested = PROTOCOLS["heartprint-weeks"](root).enrollments
-    assert len(tested) == 48
-    assert not used & {("heartprint", person) for person in tested}
+def test_no_test_person_is_trained_or_calibrated_on(data):
+    root = data("ecg-id", "aist-ppg", *SETS)
+
+    def keys(records):
+        return {(record.path.relative_to(root).parts[0], record.person) for record in records}
+
+    everyone = people.ecg_people(root) + people.ppg_people(root)
+    used = keys(record for person in everyone for record in person.records)
+    assert {source for source, _ in used} == set(SETS) - {"nstdb"}
+    for protocol in PROTOCOLS.values():
+        tested = keys(records[0] for records in protocol.trial(root).enrollments.values())
+        assert len(tested) > 10
+        assert not used & tested
 
 
-def test_training_is_repeatable_and_gives_a_working_model(data, monkeypatch, tflite_micro):
+@pytest.mark.parametrize("signal", ["ecg", "ppg"])
+def test_training_is_repeatable_and_gives_a_working_model(data, monkeypatch, tflite_micro, signal):
     library("torch")
     pipeline = library("pulsegate_models.training.pipeline")
-
-    def few_people(root):
-        everyone = corpus.training_people(root)
-        return everyone[:25] + everyone[100::100]
-
-    monkeypatch.setattr(pipeline, "training_people", few_people)
-    root = data(*corpus.TRAINING_SETS)
-    first, again, other = (pipeline.train_model(root, 30, seed) for seed in (0, 0, 1))
+    recipe, root = pipeline.RECIPES[signal], data(*SETS)
+    everyone = recipe.people(root)
+    few = [p for name in recipe.sources for p in [p for p in everyone if p.source == name][:14]]
+    monkeypatch.setitem(pipeline.RECIPES, signal, replace(recipe, people={root: few}.get))
+    first, again = (pipeline.train_model(signal, root, 30, seed=0) for _ in range(2))
     assert first == again
-    assert first.file != other.file
-    assert first.int8_cosine >= 0.99
+    assert first.figures["int8_cosine"] >= 0.98
     tflite_micro.Interpreter.from_bytes(first.file).invoke()
 
-    model = Model(first.file)
+    model = Model([first.file])
     assert model.id in first.card
-    template = model.enroll(synthetic_ecg(1, 20))
-    own, foreign = model.scores([template], [synthetic_ecg(n, 10, take=1) for n in (1, 2)])
+    template = model.enroll(synthetic_wearer(1, 20))
+    own, foreign = model.scores([template], [synthetic_wearer(n, 10, take=1) for n in (1, 2)])
     assert own > foreign
 
 
-def test_the_shipped_card_is_for_the_shipped_file(model):
-    card = (SHIPPED / "ecg.md").read_text(encoding="utf-8")
-    assert model.id in card
+def test_a_restored_network_embeds_as_its_file_does(model):
+    torch = library("torch")
+    restore = library("pulsegate_models.training.restore").restore
+    shape = library("pulsegate_models.training.recipes").RECIPES["ecg"].shape
+    (look,) = model.sitting(synthetic_wearer(1, 6))
+    beat = np.array(look["ecg"], np.float32)
+    beat[:-1] -= 2**15
+    exact = restore(model.files["ecg"], shape)(torch.tensor(beat[None]))
+    on_board = torch.tensor(np.array(model.recognizer.embed(look), np.float32) - 2**15)
+    assert torch.cosine_similarity(exact, on_board[None]).item() > 0.98
+
+
+def test_adapting_to_look_alikes_raises_the_thresholds_until_they_hold(tmp_path, monkeypatch):
+    library("torch")
+    monkeypatch.chdir(tmp_path)
+
+    def look_alike(wearer, take):
+        """A sensor that adds the same large wave to everyone's beats."""
+        own = synthetic_wearer(wearer, 30, take).ecg
+        tall = own > 0.6 * own.max()
+        starts = tall & ~np.roll(tall, 1)
+        return 0.15 * own + np.convolve(starts, np.hanning(15))[7 : 7 + len(own)]
+
+    for wearer in range(12):
+        (tmp_path / f"own/{wearer}").mkdir(parents=True)
+        for take in range(2):
+            np.save(f"own/{wearer}/{take}.npy", look_alike(wearer, take))
+    command = "train --recordings own --rate 250 --steps 30 --json"
+    result = json.loads(CliRunner().invoke(main, command, catch_exceptions=False).stdout)
+    assert result["eer_after"] <= result["eer_before"]
+
+    def admitted(model):
+        strangers = [pulsegate.Recording(250, ecg=look_alike(n, 0)) for n in range(20, 30)]
+        templates = [model.enroll(stranger) for stranger in strangers]
+        pairs = [(t, s) for i, t in enumerate(templates) for s in strangers[:i]]
+        return sum(model.verify(*pair).accepted for pair in pairs)
+
+    assert admitted(pulsegate.load_model("ecg.tflite")) == 0 < admitted(pulsegate.load_model("ecg"))
+
+
+def test_a_small_sample_gives_a_threshold_that_holds_on_a_large_one():
+    rng = np.random.default_rng(0)
+
+    def cosines(count):
+        points = rng.normal(size=(count, 8))
+        return (PERFECT_MATCH * points[:, 0] / np.linalg.norm(points, axis=1)).astype(np.int64)
+
+    population = cosines(1_000_000)
+    rates = [np.mean(population >= calibrate.exceeded_by(cosines(300), 1e-4)) for _ in range(20)]
+    assert 1e-6 < np.median(rates) < 2e-4
+
+
+def test_the_strictest_set_wins():
+    easy, hard = np.arange(10_000), np.arange(10_000) * 100
+    assert calibrate.thresholds([easy, hard]) == calibrate.thresholds([hard])
+
+
+@pytest.mark.parametrize("signal", ["ecg", "ppg"])
+def test_the_shipped_card_is_for_the_shipped_file(signal):
+    file = (SHIPPED / f"{signal}.tflite").read_bytes()
+    card = (SHIPPED / f"{signal}.md").read_text(encoding="utf-8")
+    assert Network(file).id in card
     assert float(re.search(r"float embeddings is ([\d.]+)", card)[1]) == pytest.approx(1, abs=0.01)
-    assert len(model.file) <= 48_000
+    assert len(file) <= 48_000

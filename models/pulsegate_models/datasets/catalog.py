@@ -91,6 +91,37 @@ CATALOG = {
             physionet="nstdb/1.0.0",
             wanted=r"(bw|em|ma)\.(hea|dat)",
         ),
+        DataSet(
+            "bidmc",
+            "lead II and finger PPG of 46 patients in intensive care",
+            "Pimentel et al. 2017, PhysioNet",
+            "PhysioNet's terms",
+            physionet="bidmc/1.0.0",
+            wanted=r"bidmc_csv/.*_Signals\.csv",
+        ),
+        DataSet(
+            "nr2-ppg",
+            "finger PPG of 30 volunteers, seated and standing",
+            "Nakayama et al. 2019",
+            "none stated",
+            elsewhere="get the UFPR NR2 data set from its authors, "
+            "and put its two UFPR NR2 folders there",
+        ),
+        DataSet(
+            "aist-ppg",
+            "wrist PPG of 11 volunteers, on four days each",
+            "AIST One Month Wrist PPG",
+            "MIT",
+            elsewhere="get the One Month Wrist PPG Dataset from AIST, "
+            "and put its folders A1 to C4 there",
+        ),
+        DataSet(
+            "ppg-bp",
+            "finger PPG of 219 patients, 6 s each",
+            "Liang et al. 2018",
+            "not confirmed",
+            elsewhere="get the PPG-BP Database from figshare, and put its Data File folder there",
+        ),
     )
 }
 

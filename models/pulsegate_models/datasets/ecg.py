@@ -2,31 +2,20 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from pulsegate_models.datasets.catalog import folder
+from pulsegate_models.datasets.record import Reader, Record
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings import Recording, read
 
 _HEARTPRINT_RATE_HZ = 250
 _HEARTPRINT_SAMPLES = 3747  # the rest of each file is not signal
 _HEARTPRINT_DUPLICATED = (119, 140)  # their sessions 1 and 2 are the same files
-
-
-@dataclass(frozen=True)
-class Record:
-    person: str
-    visit: str  # records of one visit were made in one sitting
-    path: Path
-    reader: Callable[[Path], Recording] = read
-
-    def load(self) -> Recording:
-        return self.reader(self.path)
 
 
 def ecg_id(root: Path) -> list[Record]:
@@ -49,6 +38,12 @@ def heartprint(root: Path) -> list[Record]:
 def cinc2017(root: Path) -> list[Record]:
     """Each record stands as its own person, although some people made several."""
     return _one_record_each(folder(root, "cinc2017").rglob("A*.hea"), read)
+
+
+def cinc2017_labels(root: Path) -> dict[str, str]:
+    """By record: N is normal, A atrial fibrillation, O another rhythm, and ~ noise."""
+    listing = min(folder(root, "cinc2017").rglob("REFERENCE.csv")).read_text(encoding="utf-8")
+    return dict(re.findall(r"^(A\d+),(\S)", listing, re.MULTILINE))
 
 
 def chapman(root: Path) -> list[Record]:
@@ -75,7 +70,7 @@ def mitdb(root: Path) -> list[Record]:
     return _one_record_each(folder(root, "mitdb").glob("*.hea"), partial(read, column=0))
 
 
-def _one_record_each(paths: Iterable[Path], reader: Callable[[Path], Recording]) -> list[Record]:
+def _one_record_each(paths: Iterable[Path], reader: Reader) -> list[Record]:
     return [Record(path.stem, "1", path, reader) for path in sorted(paths)]
 
 

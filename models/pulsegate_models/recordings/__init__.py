@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.channels import Channels
+from pulsegate_models.recordings.numpy_files import read_numpy
 from pulsegate_models.recordings.recording import SIGNALS, Recording, Samples
 from pulsegate_models.recordings.text_files import read_text
 from pulsegate_models.recordings.wfdb_files import read_wfdb
@@ -18,7 +19,7 @@ def read(
     signal: str | None = None,
     column: str | int | None = None,
 ) -> Recording:
-    """Read a WFDB record or a text table.
+    """Read a WFDB record, a .npy file or a text table.
 
     `rate_hz` overrides the file's own rate. `signal` ("ecg", "ppg" or "eog") and `column` (a name,
     or a number from 0) choose what to read where the column names don't settle it.
@@ -43,4 +44,6 @@ def _read_channels(path: Path, rate_hz: float | None) -> Channels:
         header = path.with_suffix(".hea")
         if header.exists():
             return read_wfdb(header)
+    if path.suffix.lower() == ".npy":
+        return read_numpy(path)
     return read_text(path, need_rate=rate_hz is None)

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.recording import Samples
 
@@ -11,6 +13,7 @@ _NAMED_SIGNALS = {
     "ppg": re.compile(r"ppg|pleth|pulse|^(ir|red|green)$"),
     "eog": re.compile(r"eog"),
 }
+_COLOURS = [re.compile(rf"(?<![a-z]){c}(?![a-z])") for c in ("r(ed)?", "g(reen)?", "b(lue)?")]
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Channels:
         if column is not None:
             index = self._find(column)
             return {signal or signal_named(self.names[index]) or "ecg": self.columns[index]}
+        if signal in (None, "ppg") and (colours := self._colours(signal)):
+            return {"ppg": np.stack(colours, axis=1)}
         found: dict[str, Samples] = {}
         for name, samples in zip(self.names, self.columns, strict=True):
             if kind := signal_named(name):
@@ -38,6 +43,17 @@ class Channels:
             f"no column's name says that it holds {signal or 'a signal'}; "
             f"choose one with --column: {self._listing()}"
         )
+
+    def _colours(self, signal: str | None) -> list[Samples]:
+        """A camera's three columns: so named, or said to be PPG and all that there is."""
+        named = [
+            samples
+            for pattern in _COLOURS
+            for name, samples in zip(self.names, self.columns, strict=True)
+            if pattern.search(name.casefold())
+        ]
+        bare = self.columns if signal and not any(self.names) else []
+        return next((columns for columns in (named, bare) if len(columns) == len(_COLOURS)), [])
 
     def _find(self, column: str | int) -> int:
         wanted = str(column).strip().casefold()

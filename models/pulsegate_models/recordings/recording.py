@@ -16,7 +16,10 @@ HIGHEST_RATE_HZ = 100_000
 
 
 class Recording:
-    """Evenly spaced samples of one or more signals, in any unit. NaN marks a missing sample."""
+    """Evenly spaced samples of one or more signals, in any unit. NaN marks a missing sample.
+
+    `ppg` may also be a camera's mean red, green and blue, one row a frame.
+    """
 
     def __init__(
         self,
@@ -76,6 +79,9 @@ def _as_samples(name: str, values: ArrayLike) -> Samples:
         samples = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise BadInput(f"{name} must be numbers: {error}") from error
+    if name == "ppg" and samples.shape[1:] == (3,):
+        # Which colour carries the pulse depends on the phone, but one that does not adds little.
+        samples = samples.sum(axis=1)
     if samples.ndim != 1:
         raise BadInput(f"{name} must be one row of samples, not an array of shape {samples.shape}")
     return samples

@@ -17,6 +17,7 @@ from pulsegate_models.runtime.viper import Kernel
 
 STAND_INS: dict[str, object] = {
     "cryptolib": cryptolib,
+    "gc": SimpleNamespace(threshold=lambda allocated: None),
     "micropython": SimpleNamespace(viper=Kernel, const=int, kbd_intr=lambda character: None),
     "time": SimpleNamespace(
         ticks_ms=lambda: time.monotonic_ns() // 1_000_000,

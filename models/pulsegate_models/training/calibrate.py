@@ -1,69 +1,84 @@
-"""Sets the thresholds from validation people's attempts on each other's templates."""
+"""Sets the thresholds from people's attempts on each other's templates."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
+from pulsegate_fw.auth.embedder import Embedder
 from pulsegate_fw.auth.observer import ATTEMPT, ENROLLING
-from pulsegate_fw.auth.recognizer import MOST_PEOPLE, Embedder
-from pulsegate_fw.vectors import similarity
-from pulsegate_models.evaluation.recognition import usable_beats
-from pulsegate_models.training.corpus import Person
+from pulsegate_fw.auth.recognizer import MOST_PEOPLE
+from pulsegate_fw.vectors import HALF_BIAS, PERFECT_MATCH
+from pulsegate_models.datasets.record import by_visit
+from pulsegate_models.evaluation.protocols import ATTEMPT_S
+from pulsegate_models.evaluation.recognition import usable_looks
+from pulsegate_models.training.people import Person
+
+Similarities = NDArray[np.int64]
 
 FALSE_ACCEPT_RATES = {"standard": 0.001, "lenient": 0.01}
 HOLDING_RATE = 0.01
-# The records allow two or three of an attempt's six looks, and users' sensors are not these.
+FUSING_RATE = 0.02
+# Short records allow only some of an attempt's looks, and users' sensors are not these.
 SAFETY_FACTOR = 3
-_MOST_PEOPLE_A_SET = 400
+_MOST_PEOPLE = 400
+_MOST_ATTEMPTS = 20  # of one person
+_TAIL = 0.02
 
 
-@dataclass(frozen=True)
-class Calibration:
-    opening: dict[str, list[int]]  # by policy, then by the number of people enrolled
-    holding: int
-    impostor_attempts: dict[str, int]  # by data set
+def impostor_scores(embedder: Embedder, people: list[Person]) -> Similarities:
+    """Each attempt's best look, against every other person's every visit, and all visits as one."""
+    templates, attempts = [], []
+    for number, person in enumerate(people[:_MOST_PEOPLE]):
+        sittings = [
+            usable_looks((record.load() for record in records), embedder.signals, ENROLLING)
+            for records in by_visit(person.records).values()
+        ]
+        for chosen in [[one] for one in sittings] + [sittings] * (len(sittings) > 1):
+            if template := embedder.template(chosen):
+                templates.append((number, template))
+        parts = [part for r in person.records for part in r.every(ATTEMPT_S, ATTEMPT_S) or [r]]
+        for part in parts[:_MOST_ATTEMPTS]:
+            if seen := usable_looks([part.load()], embedder.signals, ATTEMPT):
+                attempts.append((number, [embedder.embed(beats) for beats in seen]))
+    owners = np.array([number for number, _ in templates])
+    gallery = np.array([template for _, template in templates], np.int64) - HALF_BIAS
+    rows = [
+        (gallery[owners != number] @ (np.array(embeddings, np.int64) - HALF_BIAS).T).max(axis=1)
+        for number, embeddings in attempts
+    ]
+    return np.concatenate(rows) if rows else np.zeros(0, np.int64)
 
 
-def calibrate(embedder: Embedder, people: list[Person]) -> Calibration:
+def thresholds(sets: Iterable[Similarities]) -> dict[str, Any]:
     """Impostors from another data set are too easy, so each stands alone and the strictest wins."""
-    impostors = {
-        source: _impostor_scores(embedder, [p for p in people if p.source == source], source)
-        for source in dict.fromkeys(person.source for person in people)
-    }
+    sets = list(sets)
 
-    def threshold(rate: float) -> int:
-        level = 1 - rate / SAFETY_FACTOR
-        tails = (np.quantile(scores, level, method="higher") for scores in impostors.values())
-        return int(max(tails)) + 1
+    def strictest(rate: float) -> int:
+        return max(exceeded_by(scores, rate) for scores in sets)
 
-    return Calibration(
-        {
-            policy: [threshold(rate / enrolled) for enrolled in range(1, MOST_PEOPLE + 1)]
+    return {
+        "opening": {
+            policy: [
+                strictest(rate / SAFETY_FACTOR / (1 + others)) for others in range(MOST_PEOPLE)
+            ]
             for policy, rate in FALSE_ACCEPT_RATES.items()
         },
-        threshold(HOLDING_RATE),
-        {source: len(scores) for source, scores in impostors.items()},
-    )
+        "holding": strictest(HOLDING_RATE / SAFETY_FACTOR),
+        "fusing": strictest(FUSING_RATE),
+    }
 
 
-def _impostor_scores(embedder: Embedder, people: list[Person], source: str) -> NDArray[np.int64]:
-    """The best look of every record, against the template of every other person's every visit."""
-    templates, attempts = [], []
-    for person in tqdm(people[:_MOST_PEOPLE_A_SET], f"calibrating on {source}", disable=None):
-        for visit in dict.fromkeys(record.visit for record in person.records):
-            records = [record for record in person.records if record.visit == visit]
-            if beats := usable_beats(records, ENROLLING):
-                templates.append((person, embedder.template(beats)))
-        for record in person.records:
-            if beats := usable_beats([record], ATTEMPT):
-                attempts.append((person, [embedder.embed(beat) for beat in beats]))
-    return np.array(
-        [
-            max(similarity(look, template) for look in looks)
-            for impostor, looks in attempts
-            for owner, template in templates
-            if impostor is not owner
-        ]
-    )
+def exceeded_by(scores: Similarities, rate: float) -> int:
+    """A threshold that at most `rate` of such impostors reach.
+
+    A few people cannot show a far tail, so it is also extrapolated: the share of impostors within a
+    small distance of a template falls as a power of that distance, which Hill's estimator finds.
+    """
+    seen = int(np.quantile(scores, 1 - rate, method="higher")) + 1
+    distances = np.sort(np.maximum(PERFECT_MATCH - scores, 1))
+    count = max(int(_TAIL * len(scores)), min(20, len(scores) // 2), 1)
+    spread = np.mean(np.log(distances[count] / distances[:count]))
+    extrapolated = distances[count] * min(rate * len(scores) / count, 1) ** spread
+    return max(seen, int(PERFECT_MATCH - extrapolated)) if rate < _TAIL else seen

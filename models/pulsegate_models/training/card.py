@@ -2,70 +2,100 @@
 
 from collections import Counter
 
-from pulsegate_fw.auth.recognizer import Embedder
+from pulsegate_fw.auth.embedder import Network
 from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.datasets.catalog import CATALOG
-from pulsegate_models.training import network
-from pulsegate_models.training.calibrate import FALSE_ACCEPT_RATES, SAFETY_FACTOR, Calibration
-from pulsegate_models.training.corpus import TRAINING_SETS, Person
+from pulsegate_models.training.calibrate import FALSE_ACCEPT_RATES, SAFETY_FACTOR, thresholds
+from pulsegate_models.training.people import Person
+from pulsegate_models.training.recipes import RECIPES, Recipe
+from pulsegate_models.training.runs import Runs
+
+_NOTES = {
+    "ecg": """\
+The signal is lead I or finger to finger, at rest. Heartprint's people whose id is 0 or 1 modulo 4
+are kept for tests. cinc2017 has no ids, so each of its records counts as a person.""",
+    "ppg": """\
+The signal is from a finger, at rest, and nobody was recorded on two days. The even people of bidmc
+and nr2-ppg are kept for tests. ppg-bp's records last 2 s, so single pulses are repeated.""",
+}
 
 
-def model_card(
-    file: bytes, command: str, trained_on: list[Person], calibration: Calibration, cosine: float
-) -> str:
-    people = Counter(person.source for person in trained_on)
-    data_rows = "\n".join(
-        f"| {name} | {people[name] or 'noise only'} | {calibration.impostor_attempts.get(name, 0)} "
-        f"| {CATALOG[name].credit} | {CATALOG[name].terms} |"
-        for name in TRAINING_SETS
+def public_data(recipe: Recipe, people: list[Person], runs: Runs) -> str:
+    counts = Counter(person.source for person in people if len(person.groups) >= 2)
+    strangers = runs.strangers()
+    rows = []
+    for name in recipe.sources + ["nstdb"] * bool(recipe.noise_snr_db):
+        calibration = "| |"
+        if name in strangers:
+            standard = thresholds([strangers[name]])["opening"]["standard"][0]
+            calibration = f"| {len(strangers[name]):,} | {_cosine(standard)}"
+        credit = f"{CATALOG[name].credit} | {CATALOG[name].terms}"
+        rows.append(f"| {name} | {counts[name] or 'noise only'} {calibration} | {credit} |")
+    table = "\n".join(rows)
+    return f"""\
+All of it is real signal.
+{_NOTES[recipe.signal]}
+
+| Set | People | Strangers' attempts | `standard` on this set alone | Credit | Terms |
+|---|---|---|---|---|---|
+{table}"""
+
+
+def own_data(people: int, eer_before: float, eer_after: float) -> str:
+    outcome = (
+        f"fell from {eer_before:.1%} to {eer_after:.1%}"
+        if eer_after < eer_before
+        else f"was {eer_before:.1%} and training did not lower it, so only the thresholds are new"
     )
+    return f"""\
+Recordings of {people} people, besides the data on the card of the model that this one came from.
+The equal error rate of those who were left out {outcome}."""
+
+
+def model_card(file: bytes, origin: str, runs: Runs, data: str) -> str:
+    model = Network(file)
     threshold_rows = "\n".join(
         f"| `{policy}`, {FALSE_ACCEPT_RATES[policy]:.1%} of impostors | "
-        + " | ".join(f"{threshold / PERFECT_MATCH:.3f}" for threshold in thresholds)
-        + " |"
-        for policy, thresholds in calibration.opening.items()
+        f"{' | '.join(map(_cosine, by_people))} |"
+        for policy, by_people in model.settings["opening"].items()
     )
-    filters = ", ".join(str(count) for count, _, _ in network.CONVOLUTIONS)
     return f"""\
-# Model card: ECG embedding
+# Model card: {model.signal.upper()} embedding
 
-Maps a summary beat of single-lead ECG to an embedding, for recognising a wearer who was enrolled
+Maps a summary beat and its heart rate to an embedding, for recognising a wearer who was enrolled
 and never trained on. It is a second factor and a continuity check, not a medical device.
 
 | | |
 |---|---|
-| Id | `{Embedder(file).id}`, the start of the file's SHA-256 |
+| Id | `{model.id}`, the start of the file's SHA-256 |
 | File | {len(file):,} bytes of fully int8 TensorFlow Lite |
-| Network | Convolutions of {filters} filters, an LSTM of {network.LSTM_UNITS}, \
-and {network.EMBEDDING_SIZE} outputs |
-| Made by | `{command}` |
-| Quantisation | The mean cosine between int8 and float embeddings is {cosine:.4f}, \
-on validation people |
+| Network | {RECIPES[model.signal].shape} |
+| Made by | {origin} |
+| Quantisation | The mean cosine between int8 and float embeddings is \
+{runs.final.int8_cosine:.4f}, on training people |
 
 ## Data
 
-All of it is real signal. Validation people set the thresholds, and never the weights. Heartprint's
-people whose id is 0 or 1 modulo 4 are kept for tests, as is all of ecg-id. cinc2017 has no ids, so
-each of its records counts as a person.
-
-| Set | People trained on | Validation impostor attempts | Credit | Terms |
-|---|---|---|---|---|
-{data_rows}
+{data}
 
 ## Thresholds
 
-These are cosines, and the file carries them. Each is the strictest that any one set calls for, at
-1/{SAFETY_FACTOR} of the stated rate. The sets are small, so the far tail is an estimate.
+These are cosines, and the file carries them. Two more networks were trained in the same way, each
+without half of the people, who then attacked each other as strangers. A threshold is the strictest
+that any one set calls for, at 1/{SAFETY_FACTOR} of the stated rate. The far tail is extrapolated.
 
 | To open, with this many people enrolled | 1 | 2 | 3 | 4 | 5 |
 |---|---|---|---|---|---|
 {threshold_rows}
 
-To hold a session: {calibration.holding / PERFECT_MATCH:.3f}.
+To hold a session: {_cosine(model.settings["holding"])}.
 
 ## Limits
 
-The training signal is lead I or finger to finger, at rest. Other placements, exercise and
-children are untested, and so are differences in error rates by age, sex or heart condition.
-`pulsegate evaluate` measures the model on test people.
+Other placements, exercise and children are untested, and so are differences in error rates by age,
+sex or skin colour. `pulsegate evaluate` measures the model on test people.
 """
+
+
+def _cosine(threshold: int) -> str:
+    return f"{threshold / PERFECT_MATCH:.3f}"

@@ -1,46 +1,80 @@
 """The embedding network, in floats."""
 
+from dataclasses import dataclass
+
+import torch
 from torch import Tensor, nn
 
+from pulsegate_fw.auth.embedder import INPUT_STEP, MIDDLE_INTERVAL
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 
-INPUT_UNIT = 100  # summary-beat steps to the network's 1.0
-CONVOLUTIONS = ((16, 9, 2), (24, 7, 2), (40, 5, 2), (40, 3, 2))  # filters, width, stride
-LSTM_UNITS = 32
+INPUT_SCALE = 0.04  # of one int8 step
 EMBEDDING_SIZE = 32
 
 
+@dataclass(frozen=True)
+class Shape:
+    convolutions: tuple[tuple[int, int, int], ...]  # filters, width, stride
+    lstm_units: int
+
+    def __str__(self) -> str:
+        filters = ", ".join(str(count) for count, _, _ in self.convolutions)
+        return (
+            f"Convolutions of {filters} filters, an LSTM of {self.lstm_units}, "
+            f"and {EMBEDDING_SIZE} outputs"
+        )
+
+
 class ConvolutionBlock(nn.Module):
-    """Pads as TensorFlow Lite's SAME does: the odd sample goes at the end."""
+    """Pads as TensorFlow Lite's SAME does: the odd sample goes at the end.
+
+    It works on [beat, channel, 1, time] with channels last, which a processor runs twice as fast.
+    """
 
     def __init__(self, channels: int, filters: int, width: int, stride: int) -> None:
         super().__init__()
         self.stride = stride
         self._padding = ((width - stride) // 2, (width - stride + 1) // 2)
-        self.convolution = nn.Conv1d(channels, filters, width, stride, bias=False)
-        self.norm = nn.BatchNorm1d(filters)
+        self.convolution = nn.Conv2d(channels, filters, (1, width), (1, stride), bias=False)
+        self.norm: nn.Module = nn.BatchNorm2d(filters)
 
     def forward(self, signal: Tensor) -> Tensor:
         padded = nn.functional.pad(signal, self._padding)
-        return nn.functional.relu(self.norm(self.convolution(padded)))
+        return nn.functional.relu(self.norm(self.convolution(padded)), inplace=True)
+
+    def fold(self) -> None:
+        """Take the normalisation into the weights, as a model file has them."""
+        if isinstance(self.norm, nn.BatchNorm2d):
+            self.convolution = nn.utils.fuse_conv_bn_eval(self.convolution.eval(), self.norm.eval())
+            self.norm = nn.Identity()
 
 
 class Network(nn.Module):
     """Strided convolutions, an LSTM along the beat, and all of its steps into one dense layer."""
 
-    def __init__(self) -> None:
+    def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.blocks = []
-        channels, steps = 1, BEAT_SAMPLES
-        for filters, width, stride in CONVOLUTIONS:
+        channels, steps = 2, BEAT_SAMPLES
+        for filters, width, stride in shape.convolutions:
             self.blocks.append(ConvolutionBlock(channels, filters, width, stride))
             channels, steps = filters, steps // stride
         self.convolutions = nn.Sequential(*self.blocks)
-        self.lstm = nn.LSTM(channels, LSTM_UNITS, batch_first=True)
-        self.dense = nn.Linear(steps * LSTM_UNITS, EMBEDDING_SIZE)
+        self.lstm = nn.LSTM(channels, shape.lstm_units, batch_first=True)
+        self.dense = nn.Linear(steps * shape.lstm_units, EMBEDDING_SIZE)
 
-    def forward(self, beats: Tensor) -> Tensor:
-        features = self.convolutions(beats[:, None] / INPUT_UNIT)
-        states, _ = self.lstm(features.transpose(1, 2))
+    def forward(self, summaries: Tensor) -> Tensor:
+        states, _ = self.lstm(as_sequence(self.convolutions(as_input(summaries))))
         embeddings: Tensor = self.dense(states.flatten(1))
         return embeddings
+
+
+def as_input(summaries: Tensor) -> Tensor:
+    """What the firmware's `Network.embed` writes, without the rounding."""
+    beats, intervals = torch.split(summaries, BEAT_SAMPLES, dim=1)
+    steps = torch.stack([beats / INPUT_STEP, (intervals - MIDDLE_INTERVAL).expand_as(beats)], 2)
+    return (INPUT_SCALE * steps.clamp(-128, 127))[:, None].permute(0, 3, 1, 2)
+
+
+def as_sequence(features: Tensor) -> Tensor:
+    return features[:, :, 0].transpose(1, 2)

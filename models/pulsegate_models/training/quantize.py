@@ -3,23 +3,29 @@
 import math
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from pulsegate_fw.auth.recognizer import INPUT_STEP
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_models.training import int8_layers, tflite_file
 from pulsegate_models.training.int8_layers import Range
-from pulsegate_models.training.network import INPUT_UNIT, ConvolutionBlock, Network
+from pulsegate_models.training.network import (
+    INPUT_SCALE,
+    ConvolutionBlock,
+    Network,
+    as_input,
+    as_sequence,
+)
 from pulsegate_models.training.tflite_file import Operator
 
 
 @torch.no_grad()
 def quantize(network: Network, beats: Tensor) -> list[Operator]:
     """Each layer's range is the one that it shows on `beats`."""
-    source = tflite_file.Tensor("beat", (1, 1, BEAT_SAMPLES, 1), scales=[INPUT_STEP / INPUT_UNIT])
+    source = tflite_file.Tensor("beat", (1, 1, BEAT_SAMPLES, 2), scales=[INPUT_SCALE])
     operators = []
-    features = beats[:, None] / INPUT_UNIT
+    features = as_input(beats)
     for number, block in enumerate(network.blocks, start=1):
+        block.fold()
         features = block(features)
         operators.append(_convolution(f"conv{number}", source, block, _range(features)))
         source = operators[-1].output
@@ -33,7 +39,7 @@ def quantize(network: Network, beats: Tensor) -> list[Operator]:
         lstm["weight_ih_l0"],
         lstm["weight_hh_l0"],
         lstm["bias_ih_l0"] + lstm["bias_hh_l0"],
-        _range(network.lstm(features.transpose(1, 2))[0]),
+        _range(network.lstm(as_sequence(features))[0]),
         cell_exponent=math.ceil(math.log2(steps)) - 15,  # a cell grows by at most 1 a step
     )
     flat = int8_layers.reshape("states", states.output, (1, network.dense.in_features))
@@ -45,10 +51,9 @@ def quantize(network: Network, beats: Tensor) -> list[Operator]:
 def _convolution(
     name: str, source: tflite_file.Tensor, block: ConvolutionBlock, span: Range
 ) -> Operator:
-    fused = nn.utils.fuse_conv_bn_eval(block.convolution, block.norm)
-    weights, bias = (parameter.numpy() for parameter in fused.parameters())
+    weights, bias = (parameter.numpy() for parameter in block.convolution.parameters())
     return int8_layers.convolution(
-        name, source, weights.transpose(0, 2, 1), bias, span, stride=block.stride
+        name, source, weights[:, :, 0].transpose(0, 2, 1), bias, span, stride=block.stride
     )
 
 

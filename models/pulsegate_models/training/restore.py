@@ -1,0 +1,41 @@
+"""A model file back as a float network, so that it can be trained further."""
+
+import numpy as np
+import torch
+
+from pulsegate_fw.inference import graph
+from pulsegate_models.training.network import Network, Shape
+
+
+@torch.no_grad()
+def restore(file: bytes, shape: Shape) -> Network:
+    network = Network(shape)
+    *convolutions, _, lstm, _, dense = graph.Graph(file).operators
+    for block, operator in zip(network.blocks, convolutions, strict=True):
+        block.fold()
+        weights = _floats(operator.input(1)).permute(0, 3, 1, 2)
+        block.convolution.load_state_dict({"weight": weights, "bias": _floats(operator.input(2))})
+
+    def gates(first_input: int) -> torch.Tensor:
+        return torch.cat([_floats(lstm.input(first_input + gate)) for gate in range(4)])
+
+    bias = gates(12)
+    network.lstm.load_state_dict(
+        {
+            "weight_ih_l0": gates(1),
+            "weight_hh_l0": gates(5),
+            "bias_ih_l0": bias,
+            "bias_hh_l0": 0 * bias,
+        }
+    )
+    network.dense.load_state_dict(
+        {"weight": _floats(dense.input(1)), "bias": _floats(dense.input(2))}
+    )
+    return network.eval()
+
+
+def _floats(tensor: graph.Tensor) -> torch.Tensor:
+    steps = np.frombuffer(tensor.data, np.int8 if tensor.type == graph.INT8 else "<i4")
+    scales = np.array(tensor.scales, np.uint32).view(np.float32)
+    values = steps.reshape(len(scales), -1) * scales[:, None]
+    return torch.tensor(values.reshape(tensor.shape), dtype=torch.float32)
