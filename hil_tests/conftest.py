@@ -10,7 +10,7 @@ def boot(tmp_path, model, micropython):
     """Starts a blank simulated board. Arguments are those of `install`."""
     with ExitStack() as stack:
 
-        def boot(**what):
+        def boot(model=model, **what):
             install(tmp_path / "flash", model, **what)
             return stack.enter_context(SimulatedBoard(tmp_path / "flash", micropython))
 

@@ -8,7 +8,8 @@ import serial
 
 import pulsegate
 from pulsegate.rig.simulated import BoardStopped
-from pulsegate_models.synthetic import synthetic_ecg
+from pulsegate_models.datasets import ppg
+from pulsegate_models.synthetic import synthetic_wearer
 
 MANUAL = (Path(__file__).parents[1] / "docs/board.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
@@ -24,24 +25,24 @@ def prototype(boot):
 
 def test_the_first_wearer_is_enrolled_and_remembered(prototype):
     board, printed = prototype
-    board.wear(synthetic_ecg(1, 20))
-    assert printed()[-1] == "enrolled owner"
+    board.wear(synthetic_wearer(1, 40))
+    assert printed()[-1] == "enrolled owner add_another_day"
 
     board.cut_power()
-    board.wear(synthetic_ecg(2, 20))
+    board.wear(synthetic_wearer(2, 20))
     board.take_off()
-    board.wear(synthetic_ecg(1, 12, take=1))
+    board.wear(synthetic_wearer(1, 12, take=1))
     board.take_off()
     assert printed() == ["no_match", "opened owner", "held owner", "ended owner contact_lost"]
 
 
 def test_an_hour_fits_the_heap(prototype):
     board, printed = prototype
-    board.wear(synthetic_ecg(1, 20))
+    board.wear(synthetic_wearer(1, 40))
     printed()
     lines = []
     for minutes in range(6):
-        board.wear(synthetic_ecg(1, 600, take=minutes))
+        board.wear(synthetic_wearer(1, 600, take=minutes))
         lines += printed()
     assert set(lines) == {"opened owner", "held owner"}
     assert len(lines) > 700
@@ -67,11 +68,54 @@ def test_the_board_decides_as_the_host_does(prototype, model, data):
 
 
 def test_a_silent_sensor_ends_the_session(boot):
-    stall = "    if gate.wearer:\n        sensor.read = lambda: None\n"
+    stall = "    if gate.wearer:\n        sensor.ready = lambda: False\n"
     board = boot(main=EXAMPLE + stall)
     with serial.Serial(board.port, timeout=0.05) as port:
-        board.wear(synthetic_ecg(1, 28))
+        board.wear(synthetic_wearer(1, 48))
         assert port.read(1000).split(b"\n")[-3:-1] == [b"opened owner", b"ended owner contact_lost"]
+
+
+@pytest.mark.parametrize("kind", ["ppg", "fused"])
+def test_a_pulse_sensor_decides_as_the_host_does(boot, data, kind):
+    model = pulsegate.load_model(kind)
+    sensors = f"{'AnalogSensor(26)' if kind == 'fused' else None}, AnalogSensor(27)"
+    board = boot(model, main=EXAMPLE.replace("Gate(sensor,", f"Gate({sensors},"))
+    owner, *others = [r for r in ppg.bidmc(data("bidmc")) if r.person in ("15", "27", "51")]
+    probes = [record.between(at, at + 30).load() for record in (owner, *others) for at in (90, 400)]
+    template = model.enroll(owner.between(0, 20).load())
+    board.wear(owner.between(0, 20).load())
+    with serial.Serial(board.port, timeout=0.05) as port:
+        on_board = []
+        for probe in probes:
+            board.take_off(2)
+            port.read(100_000)
+            board.wear(probe)
+            on_board.append(b"opened owner" in port.read(100_000))
+    assert on_board == [model.verify(template, probe).accepted for probe in probes]
+    assert set(on_board) == {True, False}
+
+
+def test_the_keypad_on_a_board(boot):
+    script = """
+    if gate.people == ["owner"] and not gate.wearer and not globals().get("asked"):
+        asked = True
+        gate.keypad.set_pin("2468")
+        try:
+            gate.keypad.confirm("0000")
+        except Exception as denial:
+            print(denial.reason)
+        gate.keypad.confirm("2468")
+    if gate.wearer and not globals().get("extending"):
+        extending = True
+        gate.keypad.extend("2468")
+"""
+    board = boot(main=EXAMPLE + script)
+    with serial.Serial(board.port, timeout=0.05) as port:
+        board.wear(synthetic_wearer(1, 20))
+        board.take_off()
+        board.wear(synthetic_wearer(2, 40))
+        printed = port.read(100_000).decode().splitlines()
+    assert {"wrong_pin", "opened owner pin", "extended owner"} <= set(printed)
 
 
 def test_a_crash_shows_its_traceback(boot):

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from pulsegate import verify_lease
+from pulsegate import load_model, verify_lease
 from pulsegate.gateway.client import Operator
 from pulsegate.gateway.link import Link
 from pulsegate.gateway.mqtt import Connection
@@ -19,7 +19,7 @@ from pulsegate.gateway.service import Gateway
 from pulsegate.store.devices import Device
 from pulsegate_fw.flash import Flash
 from pulsegate_fw.link.frames import from_line
-from pulsegate_models.synthetic import synthetic_ecg
+from pulsegate_models.synthetic import synthetic_wearer
 
 NAME = "a/#<b>=1 Zoë 🫀"
 
@@ -28,7 +28,7 @@ class Site:
     def __init__(self, stack, store, model, broker, boot):
         self.store, self._model, self.broker = store, model, broker
         self.device = store.devices.add(test=True)
-        self.board = boot(device=self.device)
+        self.board = boot(model, device=self.device)
         self.operator = stack.enter_context(closing(Operator(store, broker.url)))
         self.running = stack.enter_context(ExitStack())
         self.heard = []
@@ -50,12 +50,12 @@ class Site:
     def enroll(self, name, wearer):
         self.operator.request("enroll", person=name, device=self.device.id)
         self.until("enrolling")
-        self.board.wear(synthetic_ecg(wearer, 20))
-        self.until("enrolled")
+        self.board.wear(synthetic_wearer(wearer, 20))
         self.board.take_off()
+        self.until("enrolled")
 
     def lease_for(self, wearer):
-        self.board.wear(synthetic_ecg(wearer, 6, take=1))
+        self.board.wear(synthetic_wearer(wearer, 6, take=1))
         key = self.store.keys.public_key("test-lease")
         return verify_lease(self.until("test-lease").payload, key, test=True)
 
@@ -76,7 +76,7 @@ def test_each_person_gets_their_own_lease_and_a_stranger_none(site):
         assert site.until("ended").json()["reason"] == "contact_lost"
 
     site.heard.clear()
-    site.board.wear(synthetic_ecg(2, 30))
+    site.board.wear(synthetic_wearer(2, 30))
     site.until("no_match")
     assert len(site.heard) == 1
 
@@ -92,7 +92,7 @@ def test_no_lease_or_event_is_retained(site):
 
 
 def test_a_board_with_a_gateway_enrolls_nobody_unasked(site):
-    site.board.wear(synthetic_ecg(2, 60))
+    site.board.wear(synthetic_wearer(2, 60))
     site.enroll("ann", wearer=1)
     assert site.store.people.names() == ["ann"]
     assert site.lease_for(1).person == "ann"
@@ -105,7 +105,9 @@ def test_nothing_biometric_is_in_clear_on_the_wire_or_on_disk(site, home, monkey
     def tap_receive(link, line):
         lines.append(line)
         message = receive(link, line)
-        secrets.extend(map(base64.b64decode, message.fields.get("vectors", []) if message else []))
+        fields = message.fields if message else {}
+        beats = [look["ecg"] for look in fields.get("looks", [])]
+        secrets.extend(map(base64.b64decode, fields.get("embeddings", []) + beats))
         return message
 
     site.running.close()
@@ -118,7 +120,7 @@ def test_nothing_biometric_is_in_clear_on_the_wire_or_on_disk(site, home, monkey
     site.lease_for(1)
 
     template = site.store.people.get("ann")
-    assert all(bytes(beat) in secrets for beat in template.beats)
+    assert all(bytes(look["ecg"]) in secrets for look in template.sittings[0])
     secrets += [bytes(template.vector), site.device.key]
     seen = b"".join(
         [*lines, *map(from_line, lines)]
@@ -136,7 +138,7 @@ def test_a_gateway_restart_costs_no_session(site):
     site.enroll("ann", wearer=1)
     site.lease_for(1)
     site.running.close()
-    site.board.wear(synthetic_ecg(1, 600, take=2))  # far more reports than the port can hold
+    site.board.wear(synthetic_wearer(1, 600, take=2))  # far more reports than the port can hold
     site.start_gateway()
     site.heard.clear()
     assert site.lease_for(1).person == "ann"
@@ -165,7 +167,45 @@ def test_erasing_a_person_ends_their_session_and_clears_the_board(site, tmp_path
     site.lease_for(1)
     site.store.people.erase("ann")
     assert site.until("ended").json()["reason"] == "enrollment_changed"
-    assert Flash(str(tmp_path / "flash/pulsegate")).read("people")["templates"] == {}
+    assert Flash(str(tmp_path / "flash/pulsegate")).read("people")["people"] == {}
+
+
+def test_an_operator_lets_a_refused_owner_in_and_can_add_that_wearing(site, model):
+    """Wearer 2 stands for Ann on a day when her heartbeat is refused."""
+    site.enroll("ann", wearer=1)
+    first, about_ann = site.store.people.get("ann"), {"person": "ann", "device": site.device.id}
+    site.operator.request("confirm", **about_ann)
+    site.until("confirming")
+    assert site.lease_for(2).method == "operator"
+
+    site.running.close()
+    site.start_gateway()
+    assert site.lease_for(2).method == "operator"
+    assert site.store.people.get("ann") == first
+
+    site.operator.request("extend", **about_ann)
+    site.until("enrolling")
+    site.board.wear(synthetic_wearer(2, 25, take=2))
+    site.until("extended")
+    assert site.operator.request("undo", person="ann")["sittings"] == 1
+    assert model.vector(site.store.people.get("ann")) == first.vector
+
+    site.board.take_off()
+    site.until("ended")
+    site.board.wear(synthetic_wearer(2, 30))
+    site.until("no_match")
+
+
+def test_a_board_with_both_sensors(store, mosquitto, boot):
+    with ExitStack() as stack:
+        site = Site(stack, store, load_model("fused"), mosquitto, boot)
+        site.operator.request("enroll", person="ann", device=site.device.id)
+        site.until("enrolling")
+        site.board.wear(synthetic_wearer(1, 40))
+        site.until("enrolled")
+        site.board.take_off()
+        assert site.lease_for(1).method == "heartbeat"
+    assert store.people.get("ann").kind == "fused"
 
 
 def test_line_noise_does_no_harm(site):
@@ -185,6 +225,7 @@ def test_requests_are_refused_with_a_code(site):
         ("enroll", {"person": "cy", "device": "00"}, "device_offline"),
         ("enroll", {"person": "", "device": device}, "bad_request"),
         ("enroll", {"device": device}, "bad_request"),
+        ("undo", {"person": "ann"}, "bad_request"),
         ("unlock", {}, "unknown_action"),
     ]:
         with pytest.raises(Refused) as refusal:
@@ -218,9 +259,9 @@ def test_the_commands_run_a_gateway_on_its_own_broker(boot, store, home, tmp_pat
             assert "Started a broker" in gateway.stdout.readline()
             assert "Serving" in gateway.stdout.readline()
             with command("enroll", "ann", record["id"]) as enroll:
-                assert enroll.stdout.readline() == "enrolling\n"
-                board.wear(synthetic_ecg(1, 20))
-                assert enroll.stdout.read() == "enrolled\n"
+                assert enroll.stdout.readline().startswith("enrolling")
+                board.wear(synthetic_wearer(1, 40))
+                assert "stand up" in enroll.stdout.read()
         finally:
             gateway.terminate()
     assert (enroll.returncode, gateway.returncode, store.people.names()) == (0, 0, ["ann"])

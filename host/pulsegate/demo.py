@@ -17,7 +17,7 @@ from pulsegate_fw.auth import events
 from pulsegate_models.datasets.catalog import folder
 from pulsegate_models.model import Model
 from pulsegate_models.recordings import Recording, read
-from pulsegate_models.synthetic import synthetic_ecg
+from pulsegate_models.synthetic import synthetic_wearer
 
 _PERSON = "owner"
 _STEP_TIMEOUT_S = 10
@@ -42,9 +42,9 @@ class Step:
 def synthetic_cast() -> Cast:
     return Cast(
         "synthetic wearers, not people; pass --data DIR for real recordings",
-        synthetic_ecg(wearer=1, seconds=20),
-        synthetic_ecg(wearer=1, seconds=20, take=1),
-        synthetic_ecg(wearer=2, seconds=20),
+        synthetic_wearer(wearer=1, seconds=20),
+        synthetic_wearer(wearer=1, seconds=20, take=1),
+        synthetic_wearer(wearer=2, seconds=20),
     )
 
 

@@ -20,7 +20,7 @@ class Lease:
     person: str
     device: str
     gateway: str
-    method: str
+    method: str  # of opening the session: "heartbeat", "pin" or "operator"
     test: bool
     expires_at: int  # seconds since 1970
 
@@ -36,6 +36,7 @@ def sign_lease(
     person: str,
     device: str,
     gateway: str,
+    method: str,
     test: bool,
     age_s: float,
 ) -> str:
@@ -46,7 +47,7 @@ def sign_lease(
         "aud": _AUDIENCES[test],
         "exp": int(time.time() - age_s) + LEASE_SECONDS,
         "device": device,
-        "method": "heartbeat",
+        "method": method,
     }
     return jwt.encode(claims, key, _ALGORITHM)
 

@@ -9,8 +9,9 @@ from pulsegate.gateway.board import Board
 from pulsegate.gateway.link import Link, Message
 from pulsegate_fw.link import frames
 from pulsegate_fw.link.crypto import BadFrame
+from pulsegate_fw.signal.summary import looks_to_text
 from pulsegate_fw.vectors import HALF_BIAS, to_text
-from pulsegate_models.synthetic import synthetic_ecg
+from pulsegate_models.synthetic import synthetic_wearer
 
 
 class Wire:
@@ -80,14 +81,15 @@ def test_one_boards_frames_never_pass_for_the_next_on_the_port(store, device):
 @pytest.fixture
 def tell(store, model, device):
     """Gives a report to the gateway, and returns what it publishes."""
-    store.people.add("ann", model.enroll(synthetic_ecg(1, 20)), device.id)
-    store.people.add("elsewhere", model.enroll(synthetic_ecg(1, 20)))
+    store.people.add("ann", model.enroll(synthetic_wearer(1, 20)), device.id)
+    store.people.add("elsewhere", model.enroll(synthetic_wearer(1, 20)))
     published = []
     board = Board(device, store, model, lambda *message: published.append(message))
 
-    def tell(vectors, **changes):
+    def tell(embeddings, **changes):
         report = {"kind": "held", "person": "ann", "wearing": "1-1", "model": model.id}
-        report |= {"window": "", "vectors": [to_text(vector) for vector in vectors]} | changes
+        report |= {"window": "", "method": "heartbeat", "reason": ""}
+        report |= {"embeddings": [to_text(embedding) for embedding in embeddings]} | changes
         published.clear()
         board.receive(Message(device, report, age_s=0))
         return [
@@ -99,7 +101,7 @@ def tell(store, model, device):
 
 
 def test_the_gateway_matches_for_itself_before_it_signs(tell, model):
-    own, other = (model.enroll(synthetic_ecg(n, 10, take=1)).vector for n in (1, 2))
+    own, other = (model.enroll(synthetic_wearer(n, 10, take=1)).vector for n in (1, 2))
     doubled = array("H", [2 * x - HALF_BIAS for x in own])
     assert tell([own, own]) == ["held", "test-lease"]
     assert tell([other, other]) == ["opening_mismatch"]
@@ -110,7 +112,21 @@ def test_the_gateway_matches_for_itself_before_it_signs(tell, model):
     assert tell([own, own], person="elsewhere") == ["unknown_person"]
 
 
-def test_nobody_is_enrolled_outside_a_window(tell, model, store):
-    beats = model.enroll(synthetic_ecg(2, 20)).beats
-    assert tell(beats, kind="enrolled", person="bo") == ["no_window"]
-    assert "bo" not in store.people
+def test_a_confirmed_session_is_still_held_by_the_heartbeat(tell, model):
+    own, other = (model.enroll(synthetic_wearer(n, 10, take=1)).vector for n in (1, 2))
+    assert tell([other, other], method="pin") == ["held", "test-lease"]
+    assert tell([other, own], method="pin") == ["holding_mismatch"]
+    assert tell([], method="pin") == tell([], kind="opened") == ["bad_vector"]
+
+
+def test_a_board_cannot_claim_an_operators_word(tell, model):
+    other = model.enroll(synthetic_wearer(2, 10)).vector
+    assert tell([other, other], method="operator") == ["no_window"]
+
+
+def test_nobody_is_enrolled_or_extended_outside_a_window(tell, model, store):
+    before = store.people.all()
+    looks = looks_to_text(model.sitting(synthetic_wearer(2, 20)))
+    assert tell([], looks=looks, kind="enrolled", person="bo") == ["no_window"]
+    assert tell([], looks=looks, kind="extended") == ["no_window"]
+    assert store.people.all() == before

@@ -1,13 +1,14 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from pulsegate.cli import main
-from pulsegate_models.synthetic import synthetic_ecg
+from pulsegate_models.synthetic import synthetic_wearer
 
 
 def run(*arguments):
@@ -24,9 +25,9 @@ def run_json(*arguments):
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     signals = {
-        "ann": synthetic_ecg(1, 20).ecg,
-        "ann-later": synthetic_ecg(1, 20, take=1).ecg,
-        "bo": synthetic_ecg(2, 20).ecg,
+        "ann": synthetic_wearer(1, 20).ecg,
+        "ann-later": synthetic_wearer(1, 20, take=1).ecg,
+        "bo": synthetic_wearer(2, 20).ecg,
         "flat": np.zeros(5000),
     }
     for name, ecg in signals.items():
@@ -48,15 +49,63 @@ def test_enroll_verify_identify_erase():
     assert run_json("people") == (0, {"people": ["bo"]})
 
 
-def test_an_enrollment_changes_only_when_asked():
-    beats = run_json("enroll", "ann", "ann.csv")[1]["summary_beats"]
+def test_an_enrollment_changes_only_when_asked(store):
+    run("enroll", "ann", "ann.csv")
+    first = store.people.get("ann")
     code, _, error = run("enroll", "ann", "bo.csv")
     assert (code, "--add or --replace" in error) == (2, True)
     assert run("enroll", "ann", "bo.csv", "flat.csv", "--replace")[0] == 3
-    assert run_json("enroll", "ann", "ann-later.csv", "--add")[1]["summary_beats"] == 2 * beats
-    assert run("verify", "ann", "bo.csv")[0] == 1
+    assert run_json("enroll", "ann", "bo.csv", "--add")[1]["sittings"] == 2
+    assert run("undo", "ann")[0] == 0
+    assert store.people.get("ann").sittings == first.sittings
+    assert run("undo", "ann")[0] == 2
+    assert [run("verify", "ann", file)[0] for file in ("ann-later.csv", "bo.csv")] == [0, 1]
     run("enroll", "ann", "bo.csv", "--replace")
     assert run("verify", "ann", "bo.csv")[0] == 0
+
+
+def save(path, **columns):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    table = np.column_stack(list(columns.values()))
+    header = f"sample rate: 250\n{','.join(columns)}"
+    np.savetxt(path, table, "%.4f", ",", header=header, comments="")
+
+
+def test_the_enrollment_picks_the_model():
+    first, later = (synthetic_wearer(1, 20, take) for take in (0, 1))
+    save("both.csv", **first.signals)
+    save("both-later.csv", **later.signals)
+    save("pulse.csv", pleth=later.ppg)
+    assert run_json("enroll", "ann", "both.csv")[1]["signals"] == ["ecg", "ppg"]
+    assert run("verify", "ann", "both-later.csv")[0] == 0
+    for command in (["verify", "ann"], ["identify"]):
+        assert run_json(*command, "ann-later.csv")[1]["reason"] == "missing_signal"
+    assert run("verify", "ann", "pulse.csv", "--model", "ppg")[0] == 0
+
+    run("enroll", "bo", "bo.csv")
+    assert "choose a --model" in run("identify", "both-later.csv")[2]
+    assert run_json("identify", "both-later.csv", "--model", "fused")[1]["person"] == "ann"
+    assert "has no ppg" in run("verify", "bo", "pulse.csv", "--model", "ppg")[2]
+
+
+def test_evaluate_on_ones_own_folder(tmp_path):
+    for wearer in range(1, 5):
+        for day in (2, 10):
+            save(f"own/p{wearer}/day{day}.csv", ppg=synthetic_wearer(wearer, 10 + 2 * day, day).ppg)
+    save("own/p1/day11/dead.csv", ppg=np.zeros(2500))
+    save("own/lone/only.csv", ppg=synthetic_wearer(5, 40).ppg)
+    Path("own/p1/.DS_Store").write_bytes(b"\0")
+    code, result = run_json("evaluate", "own", "--plot", "det.png")
+    assert (code, result["people"], result["probes"], result["failures_to_acquire"]) == (
+        0,
+        5,
+        15,
+        1,
+    )
+    assert result["rank_1"] == 14 / 15
+    assert result["eer_of_acquired"] < result["eer"]
+    assert (tmp_path / "det.png").read_bytes().startswith(b"\x89PNG")
+    assert "correlation baseline" in run("evaluate", "own")[1]
 
 
 def test_inspect(tmp_path):
@@ -87,6 +136,8 @@ def test_unusable_signal_exits_with_3_and_the_reason():
         ("verify nobody ann.csv", "nobody named nobody"),
         ("identify ann.csv", "nobody is enrolled"),
         ("evaluate other", "there is no protocol other"),
+        ("evaluate .", "a folder of recordings for each"),
+        ("evaluate mitdb-beats --bits 9", "do not apply"),
         ("evaluate ecg-id-same-day --data .", "pulsegate data get ecg-id"),
         ("demo --data .", "pulsegate data get ecg-id"),
         ("data get other", "there is no data set other"),
@@ -110,7 +161,7 @@ def test_help_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-DEMO = ["online", "enrolling", "enrolled", "opened", "ended", "no_match"]
+DEMO = ["online", "enrolling", "collected", "opened", "ended", "no_match"]
 
 
 def test_the_demo_on_real_people(data, micropython):
@@ -118,6 +169,11 @@ def test_the_demo_on_real_people(data, micropython):
     assert (code, [step["heard"][0]["event"] for step in result["steps"]]) == (0, DEMO)
     assert "real ECG" in result["signal"]
     assert "in MicroPython" in result["board"]
+
+
+@pytest.mark.parametrize("kind", ["ppg", "fused"])
+def test_the_demo_with_other_sensors(kind, micropython):
+    assert run("demo", "--model", kind)[0] == 0
 
 
 def test_the_demo_with_no_data_and_no_micropython_says_so(monkeypatch):

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from pulsegate.cli import main
-from pulsegate_models.synthetic import synthetic_ecg
+from pulsegate_models.synthetic import synthetic_wearer
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -23,7 +23,7 @@ def examples(page, language):
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for take, day in enumerate(("monday", "friday")):
-        np.savetxt(f"{day}.csv", synthetic_ecg(1, 20, take).ecg, header="sample rate: 250")
+        np.savetxt(f"{day}.csv", synthetic_wearer(1, 20, take).ecg, header="sample rate: 250")
 
 
 def test_the_commands():
@@ -40,4 +40,7 @@ def test_the_prototype_on_a_simulated_board(capsys):
     prototype, simulation = examples("board.md", "python")
     Path("main.py").write_text(prototype)
     exec(simulation, {})
-    assert "enrolled owner\nopened owner\nended owner contact_lost" in capsys.readouterr().out
+    assert (
+        "enrolled owner add_another_day\nopened owner\nended owner contact_lost"
+        in capsys.readouterr().out
+    )

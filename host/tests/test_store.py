@@ -7,17 +7,17 @@ import pytest
 
 from pulsegate import BadInput
 from pulsegate.store import Store
-from pulsegate_models.synthetic import synthetic_ecg
+from pulsegate_models.synthetic import synthetic_wearer
 
 
 @pytest.fixture(scope="module")
 def ann(model):
-    return model.enroll(synthetic_ecg(1, 20))
+    return model.enroll(synthetic_wearer(1, 20))
 
 
 @pytest.fixture(scope="module")
 def bo(model):
-    return model.enroll(synthetic_ecg(2, 20))
+    return model.enroll(synthetic_wearer(2, 20))
 
 
 def tamper(home, statement):

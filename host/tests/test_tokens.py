@@ -15,7 +15,9 @@ def keys(store):
 
 def lease(keys, purpose="lease", test=False, age_s=0):
     key = keys.signing_key(purpose)
-    return sign_lease(key, person="ann", device="d1", gateway="g1", test=test, age_s=age_s)
+    return sign_lease(
+        key, person="ann", device="d1", gateway="g1", method="heartbeat", test=test, age_s=age_s
+    )
 
 
 def test_a_lease_states_who_where_and_how_for_at_most_15_s(keys):

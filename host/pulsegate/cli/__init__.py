@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from pulsegate.cli import data, demo, gateway, models, people, signals
+from pulsegate.cli import data, demo, evaluate, gateway, people, signals, train
 from pulsegate.cli.common import BAD_INPUT, NO_SIGNAL, fail
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.errors import BadInput
@@ -40,10 +40,11 @@ for _command in (
     people.verify,
     people.identify,
     people.people,
+    people.undo,
     people.erase,
     gateway.gateway,
     data.data,
-    models.train,
-    models.evaluate,
+    train.train,
+    evaluate.evaluate,
 ):
     main.add_command(_command)

@@ -25,9 +25,6 @@ json_option = click.option(
     callback=lambda context, _, wanted: context.meta.update({_JSON: wanted}),
     help="Print the result as JSON.",
 )
-model_option = click.option(
-    "--model", default="ecg", metavar="FILE", help="A .tflite file, instead of the shipped model."
-)
 policy_option = click.option(
     "--policy",
     type=click.Choice(["standard", "lenient"]),
@@ -37,6 +34,16 @@ policy_option = click.option(
 data_option = click.option(
     "--data", type=PATH, metavar="DIR", help="The data sets' folder [default: $PULSEGATE_DATA]."
 )
+
+
+def model_option(default: str | None = None) -> Callable[[_Command], _Command]:
+    return click.option(
+        "--model",
+        default=default,
+        show_default=default or "the one that fits the signals",
+        metavar="MODEL",
+        help="ecg, ppg or fused; or a file or folder from `pulsegate train`.",
+    )
 
 
 def reading_options(command: _Command) -> _Command:

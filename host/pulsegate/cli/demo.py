@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--data", type=PATH, metavar="DIR", help="A folder holding ecg-id/, for real ECG.")
-@model_option
+@model_option("ecg")
 @json_option
 def demo(data: Path | None, model: str) -> None:
     """Run the whole system on a simulated board."""

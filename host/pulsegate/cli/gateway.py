@@ -4,6 +4,7 @@ import signal
 import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,9 +17,16 @@ from pulsegate.cli.common import (
     policy_option,
     report,
 )
+from pulsegate_fw.auth import events
+from pulsegate_fw.signal.quality import ADVICE
 from pulsegate_models.errors import BadInput
 
 _OWN_BROKER_FILE = "broker.url"
+_GUIDANCE = {
+    events.ENROLLING: "wear the sensor and keep still",
+    events.CHANGE_POSTURE: "keep it on and stand up, or sit down; or take it off to finish",
+    events.ADD_ANOTHER_DAY: "on another day, run `pulsegate gateway extend`",
+}
 
 _broker_option = click.option(
     "--broker",
@@ -33,7 +41,7 @@ _broker_option = click.option(
 @click.option("--port", "ports", multiple=True, help="A board's serial port. May be repeated.")
 @_broker_option
 @policy_option
-@model_option
+@model_option("ecg")
 @click.pass_context
 def gateway(
     context: click.Context, ports: tuple[str, ...], broker: str | None, policy: str, model: str
@@ -85,25 +93,38 @@ def add_device(folder: Path, test: bool) -> None:
     report({"device": device.id, "file": str(path)}, f"added {device.id}; its key is in {path}")
 
 
-@gateway.command()
-@click.argument("name")
-@click.argument("device")
-@_broker_option
-@json_option
-def enroll(name: str, device: str, broker: str | None) -> None:
-    """Enroll whoever wears DEVICE in the next two minutes as NAME."""
-    from pulsegate.gateway.client import Operator
-    from pulsegate.gateway.requests import Refused
+def _window_command(action: str, summary: str) -> None:
+    @gateway.command(action, help=summary)
+    @click.argument("name")
+    @click.argument("device")
+    @_broker_option
+    @json_option
+    def command(name: str, device: str, broker: str | None) -> None:
+        from pulsegate.gateway.client import SUCCESSES, Operator
+        from pulsegate.gateway.requests import Refused
 
-    store = open_store()
-    own = store.folder / _OWN_BROKER_FILE
-    if broker is None and not own.exists():
-        raise BadInput("start `pulsegate gateway` first, or give its --broker")
-    with closing(Operator(store, broker or own.read_text())) as operator:
-        try:
-            for event in operator.enroll(name, device):
-                report(event, " ".join(event[key] for key in ("event", "reason") if key in event))
-        except Refused as refusal:
-            raise BadInput(str(refusal)) from refusal
-    if event["event"] != "enrolled":
-        raise click.exceptions.Exit(REJECTED)
+        store = open_store()
+        own = store.folder / _OWN_BROKER_FILE
+        if broker is None and not own.exists():
+            raise BadInput("start `pulsegate gateway` first, or give its --broker")
+        with closing(Operator(store, broker or own.read_text())) as operator:
+            try:
+                for event in operator.follow(action, name, device):
+                    report(event, _describe(event))
+            except Refused as refusal:
+                raise BadInput(str(refusal)) from refusal
+        if event["event"] not in SUCCESSES:
+            raise click.exceptions.Exit(REJECTED)
+
+
+def _describe(event: dict[str, Any]) -> str:
+    words = [event[key] for key in ("event", "reason") if key in event]
+    if "percent" in event:
+        words.append(f"{event['percent']}%")
+    advice = (_GUIDANCE | ADVICE).get(event.get("reason") or event["event"])
+    return " ".join(words) + (f": {advice}" if advice else "")
+
+
+_window_command("enroll", "Enroll whoever wears DEVICE in the next two minutes as NAME.")
+_window_command("confirm", "Vouch that DEVICE's wearer is NAME, and so open their session.")
+_window_command("extend", "Add the present wearing of DEVICE to NAME's enrollment.")

@@ -29,33 +29,41 @@ _CANDIDATES_SHOWN = 5
 @reading_options
 @click.option("--add", is_flag=True, help="Add to this person's enrollment, such as another day.")
 @click.option("--replace", is_flag=True, help="Replace this person's enrollment.")
-@model_option
+@model_option()
 @json_option
 def enroll(
-    name: str, files: tuple[Path, ...], add: bool, replace: bool, model: str, **reading: Any
+    name: str, files: tuple[Path, ...], add: bool, replace: bool, model: str | None, **reading: Any
 ) -> None:
-    """Enroll a person from recordings of their ECG."""
-    from pulsegate_fw.auth.observer import ENROLLING
-    from pulsegate_models.front_end import summary_beats
-    from pulsegate_models.model import load_model
+    """Enroll a person from recordings of their ECG, their PPG or both."""
+    from pulsegate_models.model import kind_for, load_model
     from pulsegate_models.recordings import read
 
     if add and replace:
         raise BadInput("give --add or --replace, not both")
-    recognizer, enrolled = load_model(model), open_store().people
+    enrolled = open_store().people
     if name in enrolled and not (add or replace):
         raise BadInput(f"{name} is already enrolled; give --add or --replace")
-    beats = enrolled.get(name).beats if add else []
-    for file in files:
+    recordings = [read(file, **reading) for file in files]
+    kind = enrolled.get(name).kind if add else kind_for(recordings[0].signals)
+    recognizer = load_model(model or kind)
+    sitting = []
+    for file, recording in zip(files, recordings, strict=True):
         try:
-            beats += summary_beats(read(file, **reading), ENROLLING)
+            sitting += recognizer.sitting(recording)
         except UnusableSignal as error:
             fail(NO_SIGNAL, f"{file}: {error}", reason=error.reason)
-    save = enrolled.replace if add or replace else enrolled.add
-    save(name, recognizer.template(beats))
+    if add:
+        template = enrolled.extend(name, sitting, recognizer)
+    else:
+        template = recognizer.template([sitting])
+        (enrolled.replace if replace else enrolled.add)(name, template)
+    signals, sittings = list(recognizer.signals), len(template.sittings)
     report(
-        {"person": name, "summary_beats": len(beats), "model": recognizer.id},
-        f"enrolled {name}, with {len(beats)} summary beats",
+        {"person": name, "signals": signals, "sittings": sittings, "model": recognizer.id},
+        f"added sitting {sittings} for {name}; `pulsegate undo` takes it back"
+        if add
+        else f"enrolled {name} by {' and '.join(signals).upper()}; "
+        "--add another posture and another day, and they will be refused less often",
     )
 
 
@@ -64,15 +72,16 @@ def enroll(
 @click.argument("file", type=PATH)
 @reading_options
 @policy_option
-@model_option
+@model_option()
 @json_option
-def verify(name: str, file: Path, policy: str, model: str, **reading: Any) -> None:
+def verify(name: str, file: Path, policy: str, model: str | None, **reading: Any) -> None:
     """Decide whether a recording is this person's, as a board would."""
     from pulsegate_models.model import load_model
     from pulsegate_models.recordings import read
 
     template = open_store().people.get(name)
-    decision = load_model(model, policy).verify(template, read(file, **reading))
+    # The enrollment picks the model, so a recording that lacks a signal cannot lower the bar.
+    decision = load_model(model or template.kind, policy).verify(template, read(file, **reading))
     verdict = f"accepted: this is {name}" if decision.accepted else f"rejected: no match for {name}"
     report(
         {"person": name, "accepted": decision.accepted, "score": decision.score},
@@ -86,18 +95,28 @@ def verify(name: str, file: Path, policy: str, model: str, **reading: Any) -> No
 @click.argument("file", type=PATH)
 @reading_options
 @policy_option
-@model_option
+@model_option()
 @json_option
-def identify(file: Path, policy: str, model: str, **reading: Any) -> None:
+def identify(file: Path, policy: str, model: str | None, **reading: Any) -> None:
     """Find whose recording this is.
 
     Among more than five people, it ranks the candidates and accepts nobody.
     """
     from pulsegate_fw.auth.recognizer import MOST_PEOPLE
-    from pulsegate_models.model import load_model
+    from pulsegate_models.model import KINDS, kind_for, load_model
     from pulsegate_models.recordings import read
 
-    found = load_model(model, policy).identify(open_store().people.all(), read(file, **reading))
+    templates, recording = open_store().people.all(), read(file, **reading)
+    kinds = {template.kind for template in templates.values()}
+    if model is None and len(kinds) > 1:
+        raise BadInput(f"people are enrolled by {' and '.join(sorted(kinds))}; choose a --model")
+    recognizer = load_model(model or min(kinds, default=kind_for(recording.signals)), policy)
+    comparable = {
+        name: template
+        for name, template in templates.items()
+        if set(recognizer.signals) <= set(KINDS[template.kind])
+    }
+    found = recognizer.identify(comparable, recording)
     if found.person is not None:
         verdict = f"accepted: this is {found.person}"
     elif len(found.ranking) > MOST_PEOPLE:
@@ -123,6 +142,15 @@ def people() -> None:
     """List who is enrolled."""
     names = open_store().people.names()
     report({"people": names}, "\n".join(names) or "nobody is enrolled")
+
+
+@click.command()
+@click.argument("name")
+@json_option
+def undo(name: str) -> None:
+    """Take back the last sitting that was added to a person's enrollment."""
+    sittings = len(open_store().people.undo(name).sittings)
+    report({"person": name, "sittings": sittings}, f"took back sitting {sittings + 1} of {name}")
 
 
 @click.command()

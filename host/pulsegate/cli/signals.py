@@ -48,7 +48,7 @@ def _describe(signal: "SignalReport") -> str:
     elif signal.reason in ADVICE:
         verdict = str(UnusableSignal(signal.reason))
     else:
-        verdict = "not analysed; only ECG is"
+        verdict = "not analysed; only ECG and PPG are"
     return verdict + (
         f"; {signal.missing_samples} samples missing" if signal.missing_samples else ""
     )

@@ -1,39 +1,48 @@
 """What the gateway wants of one board, and what it makes of the board's reports."""
 
-import hashlib
 import json
 import secrets
 import time
-from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from pulsegate.gateway.link import Message
 from pulsegate.gateway.requests import Refused
+from pulsegate.gateway.roster import Roster
 from pulsegate.gateway.topics import Topics
-from pulsegate.gateway.vetting import NotBelieved, Wearings, unit_vectors
+from pulsegate.gateway.vetting import NotBelieved, Wearings, checked_looks
 from pulsegate.lease import key_purpose, sign_lease
 from pulsegate.store import Store
 from pulsegate.store.devices import Device
 from pulsegate.store.people import NameTaken
 from pulsegate_fw.auth import events
+from pulsegate_fw.auth.authenticator import CONFIRMATION_MS
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE
-from pulsegate_fw.signal.summary import BEAT_SAMPLES
-from pulsegate_fw.vectors import to_text
-from pulsegate_models.model import Model, Template
+from pulsegate_fw.auth.roster import MOST_SITTINGS
+from pulsegate_fw.link.agent import CONFIRM, ENROLL, EXTEND
+from pulsegate_models.errors import BadInput
+from pulsegate_models.model import Model
 
-WINDOW_S = 120
+WINDOW_S = {ENROLL: 120, EXTEND: 120, CONFIRM: CONFIRMATION_MS // 1000}
 REFUSED = "refused"  # the gateway's own event: it did not believe a report
+CONFIRMED = "confirmed"  # and this: an operator's confirmation has opened a session
+
+_GRACE_S = 5  # for a report that the board sent in time
 
 
 @dataclass
 class _Window:
-    """An operator's permission for one enrollment."""
+    """An operator's permission for one enrollment, extension or confirmation."""
 
+    action: str
     person: str
+    ends_at: float
     id: str = field(default_factory=lambda: secrets.token_hex(8))
-    closes_at: float = field(default_factory=lambda: time.monotonic() + WINDOW_S)
+
+    @property
+    def failure(self) -> str:
+        return events.NOT_CONFIRMED if self.action == CONFIRM else events.NOT_ENROLLED
 
 
 class Board:
@@ -48,22 +57,29 @@ class Board:
         self._topics = Topics(store.gateway_id)
         self._lease_key = store.keys.signing_key(key_purpose(device.test))
         self._wearings = Wearings(model.recognizer)
+        self._roster = Roster(store.people, device.id, model)
         self._window: _Window | None = None
-        self._unannounced: list[str] = []  # enrolled here, but not yet in the board's flash
+        self._unannounced: list[tuple[str, str, str]] = []  # stored, but not yet on the board
         self._revision_on_board: str | None = None
-        self._people: dict[str, Template] = {}
-        self._vectors: dict[str, array[int]] = {}
 
-    def open_window(self, person: str) -> None:
+    def open_window(self, action: str, person: str) -> None:
+        self._roster.refresh()
+        people = self._roster.people
         if self._window:
-            raise Refused("busy", "the device is already enrolling someone")
+            raise Refused("busy", "the device is already enrolling or confirming someone")
         if self._revision_on_board is None:
             raise Refused("other_model", "the device runs another model than the gateway")
-        if person in self._store.people:
+        if action == ENROLL and person in self._store.people:
             raise Refused("name_taken", str(NameTaken(person)))
-        if len(self._templates()) >= MOST_PEOPLE:
+        if action == ENROLL and len(people) >= MOST_PEOPLE:
             raise Refused("device_full", f"a device holds at most {MOST_PEOPLE} people")
-        self._window = _Window(person)
+        if action != ENROLL and person not in people:
+            raise Refused("unknown_person", f"nobody named {person} is enrolled on that device")
+        if action == EXTEND and len(people[person].template.sittings) >= MOST_SITTINGS:
+            raise Refused(
+                "enrollment_full", f"an enrollment holds at most {MOST_SITTINGS} sittings"
+            )
+        self._window = _Window(action, person, time.monotonic() + WINDOW_S[action])
 
     def set_online(self, online: bool) -> None:
         if online != self.online:
@@ -71,37 +87,42 @@ class Board:
             self._announce("online" if online else "offline")
 
     def expire_window(self) -> None:
-        if self._window and time.monotonic() >= self._window.closes_at:
-            self._announce(events.NOT_ENROLLED, self._window.person, events.TIMED_OUT)
+        if self._window and time.monotonic() >= self._window.ends_at + _GRACE_S:
+            self._announce(self._window.failure, self._window.person, events.TIMED_OUT)
             self._window = None
 
     def orders(self) -> dict[str, Any]:
         """All that the board should know. It is sent every second, so that none can be lost."""
+        self._roster.refresh()
         orders: dict[str, Any] = {}
-        templates, revision = self._roster()
-        if self._revision_on_board not in (None, revision):
-            orders |= {"templates": templates, "revision": revision}
+        if self._revision_on_board not in (None, self._roster.revision):
+            orders |= {"people": self._roster.entries, "revision": self._roster.revision}
         if window := self._window:
-            within_ms = int(1000 * (window.closes_at - time.monotonic()))
-            orders["enroll"] = {"id": window.id, "person": window.person, "within_ms": within_ms}
+            within_ms = int(1000 * (window.ends_at - time.monotonic()))
+            about = {"id": window.id, "action": window.action, "person": window.person}
+            orders["window"] = about | {"within_ms": within_ms}
         return orders
 
     def receive(self, message: Message) -> bool:
         """Act on a report. Returns whether there are new orders."""
+        self._roster.refresh()
+        self.expire_window()
         report = message.fields
         kind, person = report["kind"], report.get("person", "")
         try:
             if kind == "status":
                 return self._on_status(report)
-            if kind in (events.ENROLLED, events.NOT_ENROLLED):
-                self._close_window(report)
+            if report["model"] != self._model.id:
+                raise NotBelieved("other_model")
+            if kind in (events.ENROLLED, events.EXTENDED):
+                self._store_sitting(report)
                 return True
             if kind in (events.OPENED, events.HELD):
-                self._wearings.vet(report, self._templates())
-                self._announce(kind, person)
-                self._issue_lease(person, message.age_s)
-            else:
-                self._announce(kind, person, report["reason"])
+                self._vouch(report, message.age_s)
+                return False
+            if self._window and (kind, report["window"]) == (self._window.failure, self._window.id):
+                self._window = None
+            self._announce(kind, person, report["reason"], percent=report["percent"])
         except NotBelieved as doubt:
             self._announce(REFUSED, person, str(doubt))
         return False
@@ -115,53 +136,64 @@ class Board:
             return False
         changed = status["revision"] != self._revision_on_board
         self._revision_on_board = status["revision"]
-        in_step = status["revision"] == self._roster()[1]
+        in_step = status["revision"] == self._roster.revision
         if in_step:
             self.set_online(True)
             while self._unannounced:
-                self._announce(events.ENROLLED, self._unannounced.pop(0))
+                self._announce(*self._unannounced.pop(0))
         return changed and not in_step
 
-    def _close_window(self, report: dict[str, Any]) -> None:
-        self.expire_window()
+    def _use_window(self, report: dict[str, Any], action: str) -> bool:
+        """Closes the window if the report answers it."""
         window = self._window
-        if window is None or report["window"] != window.id:
-            raise NotBelieved("no_window")
+        answers = (action, report["person"], report["window"])
+        if window is None or (window.action, window.person, window.id) != answers:
+            return False
         self._window = None
-        if report["kind"] == events.NOT_ENROLLED:
-            self._announce(events.NOT_ENROLLED, window.person, report["reason"])
-            return
-        template = self._model.template(unit_vectors(report, BEAT_SAMPLES))
+        return True
+
+    def _store_sitting(self, report: dict[str, Any]) -> None:
+        kind, person, people = report["kind"], report["person"], self._store.people
+        if not self._use_window(report, ENROLL if kind == events.ENROLLED else EXTEND):
+            raise NotBelieved("no_window")
+        sitting = checked_looks(report, self._model.recognizer)
         try:
-            self._store.people.add(window.person, template, self._device.id)
-            self._unannounced.append(window.person)
-        except NameTaken:
-            self._announce(events.NOT_ENROLLED, window.person, "name_taken")
+            if kind == events.ENROLLED:
+                people.add(person, self._model.template([sitting]), self._device.id)
+            else:
+                people.extend(person, sitting, self._model)
+            self._unannounced.append((kind, person, report["reason"]))
+        except BadInput:  # another command got to the store first
+            self._announce(events.NOT_ENROLLED, person, events.ENROLLMENT_CHANGED)
 
-    def _templates(self) -> "dict[str, array[int]]":
-        people = self._store.people.on_device(self._device.id)
-        # Deriving another model's template takes an inference a beat, too much for every second.
-        if people != self._people:
-            self._vectors = {name: self._model.vector(stored) for name, stored in people.items()}
-            self._people = people
-        return self._vectors
-
-    def _roster(self) -> tuple[dict[str, str], str]:
-        """The templates that the board should hold, and a name for exactly that set."""
-        templates = {name: to_text(vector) for name, vector in self._templates().items()}
-        return templates, hashlib.sha256(json.dumps(templates).encode()).hexdigest()[:16]
-
-    def _issue_lease(self, person: str, age_s: float) -> None:
+    def _vouch(self, report: dict[str, Any], age_s: float) -> None:
+        person, method = report["person"], report["method"]
+        if person not in self._roster.people:
+            raise NotBelieved("unknown_person")
+        self._wearings.vet(report, self._roster.templates)
+        if method == events.OPERATOR:
+            wearing = (self._device.id, self._roster.people[person].id, report["wearing"])
+            if not self._store.confirmations.covers(*wearing):
+                if not self._use_window(report, CONFIRM):
+                    raise NotBelieved("no_window")
+                self._store.confirmations.record(*wearing)
+                self._announce(CONFIRMED, person)
+        self._announce(report["kind"], person, method=method)
         device, test = self._device.id, self._device.test
-        gateway = self._store.gateway_id
         lease = sign_lease(
-            self._lease_key, person=person, device=device, gateway=gateway, test=test, age_s=age_s
+            self._lease_key,
+            person=person,
+            device=device,
+            gateway=self._store.gateway_id,
+            method=method,
+            test=test,
+            age_s=age_s,
         )
         self._publish(self._topics.lease(device, test), lease)
 
-    def _announce(self, event: str, person: str = "", reason: str = "") -> None:
+    def _announce(self, event: str, person: str = "", reason: str = "", **more: object) -> None:
         fields = {"event": event, "device": self._device.id, "person": person, "reason": reason}
-        payload = {name: value for name, value in fields.items() if value}
+        payload = {name: value for name, value in (fields | more).items() if value}
         self._publish(
             self._topics.event(self._device.id), json.dumps(payload | {"test": self._device.test})
         )

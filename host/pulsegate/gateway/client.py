@@ -9,12 +9,15 @@ from typing import Any
 
 from paho.mqtt.client import MQTTMessage
 
+from pulsegate.gateway.board import CONFIRMED
 from pulsegate.gateway.mqtt import Connection
 from pulsegate.gateway.requests import OPERATOR_KEY, Refused, sign_request
 from pulsegate.gateway.topics import Topics
 from pulsegate.store import Store
 from pulsegate_fw.auth import events
 
+SUCCESSES = (events.ENROLLED, events.EXTENDED, CONFIRMED)
+_FAILURES = (events.NOT_ENROLLED, events.NOT_CONFIRMED)
 _RESPONSE_TIMEOUT_S = 5
 
 
@@ -54,15 +57,15 @@ class Operator:
                 return dict(answer["data"])
         raise Refused("no_response", "the gateway did not respond; is it running?")
 
-    def enroll(self, person: str, device_id: str) -> Iterator[dict[str, Any]]:
-        """Open an enrollment window, and yield its events. The last says how it ended."""
-        window = self.request("enroll", person=person, device=device_id)
-        for delivery in self.deliveries(window["window_s"] + _RESPONSE_TIMEOUT_S):
+    def follow(self, action: str, person: str, device_id: str) -> Iterator[dict[str, Any]]:
+        """Open a window to enroll, extend or confirm, and yield its events. The last ends it."""
+        window = self.request(action, person=person, device=device_id)
+        for delivery in self.deliveries(window["window_s"] + 2 * _RESPONSE_TIMEOUT_S):
             event = delivery.json()
             ours = delivery.topic == self.topics.event(device_id)
             if ours and event.get("person") == window["person"]:
                 yield event
-                if event["event"] in (events.ENROLLED, events.NOT_ENROLLED):
+                if event["event"] in SUCCESSES + _FAILURES:
                     return
         raise Refused("no_response", "the gateway stopped reporting")
 

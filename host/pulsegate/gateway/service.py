@@ -23,6 +23,7 @@ from pulsegate_fw.link.crypto import BadFrame
 from pulsegate_models.errors import BadInput
 from pulsegate_models.model import Model
 
+_UNDO = "undo"
 _TICK_S = 1.0
 _LONGEST_BACKLOG = 10_000
 
@@ -127,19 +128,22 @@ class Gateway:
         self._mqtt.publish(self._topics.response, answer)
 
     def _perform(self, request: Request) -> dict[str, Any]:
-        if request.action != "enroll":
-            raise Refused("unknown_action", f"there is no action {request.action!r}")
+        action = request.action
+        if action not in (*WINDOW_S, _UNDO):
+            raise Refused("unknown_action", f"there is no action {action!r}")
         try:
             person = checked_name(request.text("person"))
+            if action == _UNDO:
+                return {"person": person, "sittings": len(self._store.people.undo(person).sittings)}
         except BadInput as error:
             raise Refused("bad_request", str(error)) from error
         device_id = request.text("device")
         link = self._link_to(device_id)
         if link is None:
             raise Refused("device_offline", f"no device {device_id} is attached")
-        self._boards[device_id].open_window(person)
+        self._boards[device_id].open_window(action, person)
         self._send_orders(link)
-        return {"person": person, "device": device_id, "window_s": WINDOW_S}
+        return {"person": person, "device": device_id, "window_s": WINDOW_S[action]}
 
     def _link_to(self, device_id: str) -> Link | None:
         alive = (link for link in self._links.values() if link.alive)

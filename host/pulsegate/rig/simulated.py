@@ -26,6 +26,7 @@ from pulsegate_models.recordings import Recording
 FIRMWARE = Path(pulsegate_fw.__file__).parent
 HEAP_KB = 320  # a Pico has 228 free, but there objects are half as wide
 
+_WIRED = ["ecg", "ppg"]
 _MID_SCALE = 0x8000
 _LEAD_OFF = 0x1FFFF  # the pin high, and the amplifier at its rail
 _STRETCH = 2 * RATE_HZ
@@ -51,7 +52,10 @@ def install(
     shutil.copytree(FIRMWARE, flash / "lib" / FIRMWARE.name, ignore=ignored, dirs_exist_ok=True)
     (flash / "main.py").write_bytes(main.encode() if main else (FIRMWARE / "main.py").read_bytes())
     (flash / FOLDER).mkdir(exist_ok=True)
-    (flash / FOLDER / "ecg.tflite").write_bytes(model.file)
+    for outdated in (flash / FOLDER).glob("*.tflite"):
+        outdated.unlink()
+    for signal, file in model.files.items():
+        (flash / FOLDER / f"{signal}.tflite").write_bytes(file)
     if device:
         Flash(str(flash / FOLDER)).write("device", device.flash_record())
 
@@ -95,11 +99,17 @@ class SimulatedBoard:
         return "CPython, because no MicroPython is installed"
 
     def wear(self, recording: Recording) -> None:
-        """Feed a recording's whole half seconds, and return once the board has dealt with them."""
-        self._feed(np.clip(digitize(recording) + _MID_SCALE, 0, 0xFFFF))
+        """Feed a recording's whole half seconds, and return once the board has dealt with them.
+
+        A sensor whose signal the recording lacks reads a flat line.
+        """
+        wired = [name for name in _WIRED if name in recording.signals] or _WIRED
+        counts = {name: digitize(recording, name) for name in wired}
+        pairs = np.broadcast_arrays(*(counts.get(name, 0) for name in _WIRED))
+        self._feed(np.clip(np.column_stack(pairs) + _MID_SCALE, 0, 0xFFFF))
 
     def take_off(self, seconds: float = 1) -> None:
-        self._feed(np.full(round(seconds * RATE_HZ), _LEAD_OFF))
+        self._feed(np.tile((_LEAD_OFF, 0), (round(seconds * RATE_HZ), 1)))
 
     def cut_power(self) -> None:
         """Stop the firmware without warning, and boot it again."""

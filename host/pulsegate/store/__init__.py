@@ -7,6 +7,7 @@ from sqlalchemy import URL, Engine, NullPool, create_engine, select
 from sqlalchemy.exc import DatabaseError
 
 from pulsegate.store import schema
+from pulsegate.store.confirmations import Confirmations
 from pulsegate.store.devices import Devices
 from pulsegate.store.keystore import Keystore
 from pulsegate.store.people import People
@@ -31,6 +32,7 @@ class Store:
         self.gateway_id = settings["gateway_id"]
         self.people = People(database, self.keys)
         self.devices = Devices(database, self.keys.master)
+        self.confirmations = Confirmations(database)
         self.responses = Responses(database)
 
 

@@ -3,6 +3,9 @@
 import json
 import secrets
 import unicodedata
+from array import array
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, Select, select
@@ -10,11 +13,19 @@ from sqlalchemy.exc import IntegrityError
 
 from pulsegate.store.keystore import Keystore, Vault
 from pulsegate.store.schema import assignments, people
+from pulsegate_fw.signal.summary import looks_from_text, looks_to_text
 from pulsegate_fw.vectors import from_text, to_text
 from pulsegate_models.errors import BadInput
-from pulsegate_models.model import Template
+from pulsegate_models.front_end import Beats
+from pulsegate_models.model import Model, Template
 
 _LONGEST_NAME = 64
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    id: str  # unlike a name, it never passes to someone else
+    template: Template
 
 
 class NameTaken(BadInput):
@@ -48,9 +59,9 @@ class People:
             return self._open(_row(connection, name))
 
     def all(self) -> dict[str, Template]:
-        return self._open_all(select(people))
+        return {name: person.template for name, person in self._open_all(select(people)).items()}
 
-    def on_device(self, device_id: str) -> dict[str, Template]:
+    def on_device(self, device_id: str) -> dict[str, Enrolled]:
         assigned = select(assignments.c.person_name).where(assignments.c.device_id == device_id)
         return self._open_all(select(people).where(people.c.name.in_(assigned)))
 
@@ -69,12 +80,34 @@ class People:
             raise NameTaken(name) from None
 
     def replace(self, name: str, template: Template) -> None:
+        self._change(name, lambda old: template)
+
+    def extend(self, name: str, sitting: list[Beats], model: Model) -> Template:
+        return self._change(name, lambda old: model.template([*old.sittings, sitting]))
+
+    def undo(self, name: str) -> Template:
+        """Take back the last sitting that `extend` added."""
+
+        def without_last(old: Template) -> Template:
+            if len(old.sittings) < 2:
+                raise BadInput(f"nothing has been added to the enrollment of {name}")
+            # With no model's id on it, a template is derived again by whichever model uses it.
+            return Template(old.sittings[:-1], array("H"), "")
+
+        return self._change(name, without_last)
+
+    def _change(self, name: str, change: Callable[[Template], Template]) -> Template:
         with self._database.begin() as connection:
+            # Writing first takes the lock, so that two changes at once cannot lose one.
+            same = people.c.name == checked_name(name)
+            connection.execute(people.update().where(same).values(name=people.c.name))
             row = _row(connection, name)
+            template = change(self._open(row))
             sealed = _seal(self._keys.person(row.id), row.id, row.name, template)
             connection.execute(
                 people.update().where(people.c.id == row.id).values(enrollment=sealed)
             )
+        return template
 
     def erase(self, name: str) -> None:
         with self._database.begin() as connection:
@@ -84,16 +117,16 @@ class People:
             # Before the commit: a crash may leave an unreadable row, but never a stray key.
             self._keys.destroy_person(row.id)
 
-    def _open_all(self, query: Select[Any]) -> dict[str, Template]:
+    def _open_all(self, query: Select[Any]) -> dict[str, Enrolled]:
         with self._database.connect() as connection:
             rows = connection.execute(query.order_by(people.c.name))
-            return {row.name: self._open(row) for row in rows}
+            return {row.name: Enrolled(row.id, self._open(row)) for row in rows}
 
     def _open(self, row: Row[Any]) -> Template:
         plain = self._keys.person(row.id).open(row.enrollment, _context(row.id, row.name))
         stored = json.loads(plain)
-        beats = [from_text(beat) for beat in stored["beats"]]
-        return Template(beats, from_text(stored["template"]), stored["model"])
+        sittings = [looks_from_text(sitting) for sitting in stored["sittings"]]
+        return Template(sittings, from_text(stored["template"]), stored["model"])
 
 
 def _named(name: str) -> Select[Any]:
@@ -113,7 +146,7 @@ def _context(person_id: str, name: str) -> str:
 
 def _seal(vault: Vault, person_id: str, name: str, template: Template) -> bytes:
     stored = {
-        "beats": [to_text(beat) for beat in template.beats],
+        "sittings": [looks_to_text(sitting) for sitting in template.sittings],
         "template": to_text(template.vector),
         "model": template.model_id,
     }

@@ -36,6 +36,14 @@ assignments = Table(
     Column("person_name", String, primary_key=True),
 )
 
+confirmations = Table(
+    "confirmations",  # the last wearing of each device that an operator vouched for
+    metadata,
+    Column("device_id", String, primary_key=True),
+    Column("person_id", String, nullable=False),
+    Column("wearing", String, nullable=False),
+)
+
 responses = Table(
     "responses",
     metadata,

@@ -1,7 +1,8 @@
 """A simulated board's `machine` and `time`. Runs on the board, in MicroPython or CPython.
 
-The rig sends stretches of samples: a count, then that many words, each an ADC reading with the
-lead-off level above it. Time passes only in `sleep_ms`, by one sample period for each word.
+The rig sends stretches of samples: a count, then that many pairs of words. The first is the ECG's
+ADC reading with the lead-off level above it, and the second the PPG's. Time passes only in
+`sleep_ms`, by one sample period for each pair.
 """
 
 import select
@@ -13,12 +14,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 SAMPLE_MS = 4
+PPG_PIN = 27
 _TICKS_PERIOD = 1 << 30
 
 
 class Hardware:
     def __init__(self, samples_fd: int, receipts_fd: int) -> None:
-        self.word = 0
+        self.ecg_word = self.ppg_word = 0
         self.timers: list[Timer] = []
         self._samples = open(samples_fd, "rb", 0)  # noqa: SIM115
         self._receipts = open(receipts_fd, "wb", 0)  # noqa: SIM115
@@ -28,7 +30,7 @@ class Hardware:
         self._samples_only = select.poll()
         self._samples_only.register(self._samples, select.POLLIN)
         self._now_ms = 0
-        self._words_left = 0
+        self._samples_left = 0
         self._receipt_due = True  # the first tells the rig that the board has booted
 
     def ticks_ms(self) -> int:
@@ -39,11 +41,12 @@ class Hardware:
 
     def sleep_ms(self, duration: int) -> None:
         """Returns early at the end of a stretch, and for serial input while there is none."""
-        if not self._words_left and not self._start_stretch():
+        if not self._samples_left and not self._start_stretch():
             return
-        for word in self._read_words(min(self._words_left, duration // SAMPLE_MS or 1)):
-            self.word = word
-            self._words_left -= 1
+        words = self._read_words(2 * min(self._samples_left, duration // SAMPLE_MS or 1))
+        for i in range(0, len(words), 2):
+            self.ecg_word, self.ppg_word = words[i], words[i + 1]
+            self._samples_left -= 1
             self._now_ms += SAMPLE_MS
             for timer in self.timers:
                 timer.advance(self._now_ms)
@@ -55,7 +58,7 @@ class Hardware:
         self._samples_or_serial.poll()
         if not self._samples_only.poll(0):
             return False
-        self._words_left = self._read_words(1)[0]
+        self._samples_left = self._read_words(1)[0]
         self._receipt_due = True
         return True
 
@@ -80,20 +83,23 @@ class Pin:
     PULL_UP = 1
 
     def __init__(self, number: int | str, mode: int = IN, pull: int | None = None) -> None:
+        self.number = number
         self._level = 0 if mode == Pin.OUT else 1 if pull == Pin.PULL_UP else None
 
     def value(self, level: object = None) -> int:
         if level is not None:
             self._level = 1 if level else 0
-        return board.word >> 16 if self._level is None else self._level
+        return board.ecg_word >> 16 if self._level is None else self._level
 
 
 class ADC:
+    """PPG_PIN carries the PPG, and every other pin the ECG."""
+
     def __init__(self, pin: Pin) -> None:
-        """Every ADC pin carries the recording."""
+        self._ppg = pin.number == PPG_PIN
 
     def read_u16(self) -> int:
-        return board.word & 0xFFFF
+        return board.ppg_word if self._ppg else board.ecg_word & 0xFFFF
 
 
 class Timer:
