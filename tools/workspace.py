@@ -48,10 +48,10 @@ def from_conda_forge(program: str) -> None:
         run(conda, action, "--yes", "--quiet", "--prefix", _PROGRAMS, *channel, program)
 
 
-def from_the_system(program: str) -> None:
+def install_from_the_system(*packages: str) -> None:
     """Only as root, as in a container: a script should not ask for a password."""
     if shutil.which("apt-get") and os.geteuid() == 0 and run("apt-get", "update", "-qq"):
-        run("apt-get", "install", "--yes", "-qq", program)
+        run("apt-get", "install", "--yes", "-qq", "--no-install-recommends", *packages)
 
 
 def provide(program: str, *sources: Callable[[str], None]) -> None:

@@ -8,38 +8,47 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+FOLDER = "pulsegate"  # on the board: holds the models and all state
+
 _FORMAT = 1
 
 
+def encode(record: "dict[str, Any]") -> bytes:
+    return json.dumps({"format": _FORMAT, "record": record}).encode()
+
+
+def decode(content: bytes, path: str) -> "dict[str, Any]":
+    """A damaged record raises: taken for empty, it would clear a lockout or enroll a stranger."""
+    try:
+        stored = json.loads(content)
+    except ValueError:
+        raise ValueError(f"{path} is damaged")
+    if stored["format"] != _FORMAT:
+        raise ValueError(f"{path} was written by newer firmware")
+    record: "dict[str, Any]" = stored["record"]
+    return record
+
+
 class Flash:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str = FOLDER) -> None:
         self._folder = folder
 
     def read(self, name: str) -> "dict[str, Any]":
-        """A record, empty if it was never written.
-
-        A damaged one raises: taken for empty, it would clear a lockout or let a stranger enroll.
-        """
+        """A record, empty if it was never written."""
         path = f"{self._folder}/{name}.json"
         try:
             with open(path, "rb") as file:
-                stored = json.loads(file.read())
+                return decode(file.read(), path)
         except OSError as error:
             if error.errno == errno.ENOENT:
                 return {}
             raise
-        except ValueError:
-            raise ValueError(f"{path} is damaged")
-        if stored["format"] != _FORMAT:
-            raise ValueError(f"{path} was written by newer firmware")
-        record: "dict[str, Any]" = stored["record"]
-        return record
 
     def write(self, name: str, record: "dict[str, Any]") -> None:
         """Replace a record in one step: the file system renames atomically."""
         path = f"{self._folder}/{name}.json"
         with open(path + ".new", "wb") as file:
-            file.write(json.dumps({"format": _FORMAT, "record": record}).encode())
+            file.write(encode(record))
         os.rename(path + ".new", path)
 
     def prune(self, prefix: str, kept: list[str]) -> None:

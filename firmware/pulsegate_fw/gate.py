@@ -1,6 +1,5 @@
 """The library's front door: sensors in, a wearer's name out."""
 
-import os
 from time import sleep_ms, ticks_diff, ticks_ms
 
 from pulsegate_fw.auth.authenticator import Authenticator
@@ -97,8 +96,7 @@ class Gate:
 def _load(signal: str) -> Network:
     path = f"{FOLDER}/{signal}.tflite"
     try:
-        with open(path, "rb") as file:
-            network = Network(file.read(os.stat(path)[6]))  # the size spares a growing buffer
+        network = Network(open(path, "rb"))  # noqa: SIM115  (the engine goes on reading it)
     except OSError:
         raise OSError(f"the {signal} sensor needs {path}; copy it to the board")
     if network.signal != signal:

@@ -4,6 +4,7 @@ import json
 import sys
 from array import array
 from binascii import hexlify, unhexlify
+from io import BytesIO
 
 from pulsegate_fw.inference.engine import Engine
 from pulsegate_fw.inference.graph import UnsupportedModel
@@ -15,14 +16,14 @@ from pulsegate_fw.signal.quality import UnusableSignal
 
 def infer(model, inputs):
     try:
-        engine = Engine(unhexlify(model))
+        engine = Engine(BytesIO(unhexlify(model)))
     except UnsupportedModel as error:
         return str(error)
     outputs = []
     for values in inputs:
-        engine.input[:] = bytes(value + 128 for value in values)
+        engine.input[:] = array("b", values)
         engine.invoke()
-        outputs.append([byte - 128 for byte in engine.output])
+        outputs.append(list(engine.output))
     return outputs
 
 

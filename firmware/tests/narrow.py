@@ -1,13 +1,16 @@
 """Runs viper kernels with a board's limits checked.
 
 On a desktop, viper's integers have 64 bits, and its pointers never have bounds. Here every
-intermediate must fit 32 bits, and every access must be inside its buffer and unsigned.
+access must be inside its buffer. Every intermediate must fit 32 bits and every store be unsigned,
+unless the kernel says that it works modulo 2**32; then they wrap.
 """
 
 import ast
 import functools
 import inspect
 import operator
+
+from pulsegate_models.runtime.pointers import without_pointer_arithmetic
 
 _OPERATORS = {
     ast.Add: operator.add,
@@ -24,7 +27,8 @@ _OPERATORS = {
 
 
 class Pointer:
-    def __init__(self, buffer, bits):
+    def __init__(self, buffer, bits, wraps):
+        self._wraps = wraps
         self._items = memoryview(buffer)
         assert self._items.itemsize * 8 == bits
 
@@ -34,16 +38,18 @@ class Pointer:
 
     def __setitem__(self, index, value):
         assert index >= 0
-        assert value >= 0, "a negative value would load differently on a desktop"
+        assert value >= 0 or self._wraps, "a negative value would load differently on a desktop"
         self._items[index] = value
 
 
-def _checked(apply):
+def _checked(apply, wraps):
     is_shift = apply in (operator.lshift, operator.rshift)
 
     def checked(left, right):
         assert not is_shift or 0 <= right < 32
         result = apply(left, right)
+        if wraps:
+            return (result + 2**31) % 2**32 - 2**31
         assert -(2**31) <= result < 2**31, f"{apply.__name__}({left}, {right}) overflows"
         return result
 
@@ -62,17 +68,21 @@ class _CheckArithmetic(ast.NodeTransformer):
 
 @functools.cache
 def _narrowed(function):
-    tree = ast.parse(inspect.getsource(function))
+    tree = without_pointer_arithmetic(ast.parse(inspect.getsource(function)))
     definition = tree.body[0]
     definition.decorator_list = []
     kinds = [argument.annotation.id for argument in definition.args.args]
-    scope = function.__globals__ | {node.__name__: _checked(f) for node, f in _OPERATORS.items()}
+    wraps = "modulo 2**32" in (function.__doc__ or "")
+    checks = {node.__name__: _checked(apply, wraps) for node, apply in _OPERATORS.items()}
+    scope = function.__globals__ | checks
     tree = ast.fix_missing_locations(_CheckArithmetic().visit(tree))
     exec(compile(tree, function.__name__, "exec"), scope)
-    return scope[function.__name__], kinds
+    return scope[function.__name__], kinds, wraps
 
 
 def call_narrow(kernel, *arguments):
-    function, kinds = _narrowed(kernel.function)
+    function, kinds, wraps = _narrowed(kernel.function)
     pairs = zip(arguments, kinds, strict=True)
-    return function(*(x if kind == "int" else Pointer(x, int(kind[3:])) for x, kind in pairs))
+    return function(
+        *(x if kind == "int" else Pointer(x, int(kind[3:]), wraps) for x, kind in pairs)
+    )

@@ -26,7 +26,7 @@ def random_operators(seed):
     )
     operators = []
     for number in range(rng.integers(1, 3)):
-        filters, width = rng.integers(1, 7, size=2)
+        filters, width = rng.integers(1, (10, 7))
         weights = _weights(rng, filters, width, source.shape[3])
         weights *= rng.uniform(0.1, 1, (filters, 1, 1))
         operators.append(
@@ -44,7 +44,7 @@ def random_operators(seed):
         source = operators[-1].output
     operators.append(layers.reshape("sequence", source, (1, *source.shape[2:])))
     for number in range(rng.integers(1, 3)):
-        source, units = operators[-1].output, int(rng.integers(1, 7))
+        source, units = operators[-1].output, int(rng.integers(1, 9))
         operators.append(
             layers.lstm(
                 f"lstm{number}",

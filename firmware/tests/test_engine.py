@@ -1,4 +1,5 @@
 from contextlib import suppress
+from io import BytesIO
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jobs
+import pulsegate
 from narrow import call_narrow
 from pulsegate_fw.inference.engine import Engine
 from pulsegate_fw.inference.graph import UnsupportedModel
@@ -36,8 +38,10 @@ def test_random_models_equal_tflite_micro(execute, tflite_micro, seed, depth):
     assert_equal_to_reference(execute, tflite_micro, file, seed, random_inputs=3)
 
 
-def test_shipped_model_equals_tflite_micro(execute, tflite_micro, model):
-    assert_equal_to_reference(execute, tflite_micro, model.files["ecg"], seed=0, random_inputs=2)
+@pytest.mark.parametrize("signal", ["ecg", "ppg"])
+def test_shipped_models_equal_tflite_micro(execute, tflite_micro, signal):
+    file = pulsegate.load_model(signal).files[signal]
+    assert_equal_to_reference(execute, tflite_micro, file, seed=0, random_inputs=2)
 
 
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
@@ -73,6 +77,7 @@ def per_channel(operator):
         ("CONV_2D", change(dtype="int16"), "'conv0' is INT16"),
         ("CONV_2D", change(scales=[1e-12]), "could overflow"),
         ("CONV_2D", change(scales=[0.0]), "not a positive number"),
+        ("CONV_2D", lambda op: op.inputs[1].data.fill(-128), "holds -128"),
         ("FULLY_CONNECTED", change(1, data=None), "is not a constant"),
         ("FULLY_CONNECTED", change(shape=(1, 999)), "'dense' should hold"),
         (LSTM, per_channel, "per-channel scales"),
@@ -104,6 +109,6 @@ def test_a_damaged_file_is_refused_or_stays_inside_its_buffers(monkeypatch):
         damaged = bytearray(file)
         damaged[rng.integers(len(file))] = rng.integers(256)
         with suppress(UnsupportedModel):
-            Engine(bytes(damaged)).invoke()
+            Engine(BytesIO(damaged)).invoke()
             ran += 1
     assert 0 < ran < 300

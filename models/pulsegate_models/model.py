@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 
@@ -61,7 +62,7 @@ class Model:
     """One .tflite file, or an ECG and a PPG one, fused."""
 
     def __init__(self, files: Sequence[bytes], policy: str = DEFAULT_POLICY) -> None:
-        self.recognizer = Recognizer([Network(file) for file in files], policy)
+        self.recognizer = Recognizer([Network(BytesIO(file)) for file in files], policy)
         self.id = self.recognizer.id
         self.signals = self.recognizer.signals
         self.files = dict(zip(self.signals, files, strict=True))

@@ -9,7 +9,6 @@ from click.testing import CliRunner
 import pulsegate
 from conftest import library
 from pulsegate.cli import main
-from pulsegate_fw.auth.embedder import Network
 from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.evaluation.protocols import PROTOCOLS
 from pulsegate_models.model import SHIPPED, Model
@@ -125,6 +124,6 @@ def test_the_strictest_set_wins():
 def test_the_shipped_card_is_for_the_shipped_file(signal):
     file = (SHIPPED / f"{signal}.tflite").read_bytes()
     card = (SHIPPED / f"{signal}.md").read_text(encoding="utf-8")
-    assert Network(file).id in card
+    assert Model([file]).id in card
     assert float(re.search(r"float embeddings is ([\d.]+)", card)[1]) == pytest.approx(1, abs=0.01)
     assert len(file) <= 48_000

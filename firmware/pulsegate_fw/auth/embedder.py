@@ -5,23 +5,26 @@ from array import array
 from binascii import hexlify
 from hashlib import sha256
 
+import micropython
 from micropython import const
 
 from pulsegate_fw.inference.engine import Engine
 from pulsegate_fw.inference.graph import require
+from pulsegate_fw.inference.program import seen_as
 from pulsegate_fw.signal import ECG, PPG
-from pulsegate_fw.signal.summary import BEAT_SAMPLES, INTERVAL
+from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import HALF_BIAS, WORD_BIAS, blank, mean_direction, normalize, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
+    from typing import Any, BinaryIO
 
     from pulsegate_fw.signal.summary import Beats
 
 SETTINGS_KEY = b"pulsegate"  # in a model file's metadata
-INPUT_STEP = const(4)  # of a summary beat, per int8 step; R reaches about 450
+_INPUT_SHIFT = const(2)
+INPUT_STEP = const(1 << _INPUT_SHIFT)  # of a summary beat, per int8 step; R reaches about 450
 MIDDLE_INTERVAL = const(210)  # int8 then spans 45 to 180 beats a minute
 _FUSING_WEIGHTS = (7, 4)  # of ECG and PPG; their cosines count as the squares, about 3 to 1
 
@@ -29,8 +32,11 @@ _FUSING_WEIGHTS = (7, 4)  # of ECG and PPG; their cosines count as the squares, 
 class Network:
     """One .tflite file. Its input has two channels: the beat's samples, and its interval."""
 
-    def __init__(self, file: bytes) -> None:
-        self.id = hexlify(sha256(file).digest()[:8]).decode()
+    def __init__(self, file: "BinaryIO") -> None:
+        digest = sha256()
+        while chunk := file.read(1024):
+            digest.update(chunk)
+        self.id = hexlify(digest.digest()[:8]).decode()
         self._engine = Engine(file)
         self.size = len(self._engine.output)
         require(
@@ -38,16 +44,14 @@ class Network:
             f"the model must map {BEAT_SAMPLES} pairs of values to at most 128",
         )
         require(SETTINGS_KEY in self._engine.metadata, "the model was not made by Pulsegate")
-        self.settings: "dict[str, Any]" = json.loads(bytes(self._engine.metadata[SETTINGS_KEY]))
+        self.settings: "dict[str, Any]" = json.loads(self._engine.metadata.pop(SETTINGS_KEY))
         self.signal: str = self.settings["signal"]
+        self._input = seen_as("B", self._engine.input)
         self._outputs = words(self.size)
 
     def embed(self, beat: "array[int]") -> "array[int]":
         engine = self._engine
-        interval = _to_byte(beat[INTERVAL] - MIDDLE_INTERVAL)
-        for i in range(BEAT_SAMPLES):
-            engine.input[2 * i] = _to_byte((beat[i] - HALF_BIAS + INPUT_STEP // 2) // INPUT_STEP)
-            engine.input[2 * i + 1] = interval
+        _write_input(beat, self._input, BEAT_SAMPLES)
         engine.invoke()
         for i in range(self.size):
             self._outputs[i] = engine.output[i] - engine.output_zero + WORD_BIAS
@@ -97,5 +101,12 @@ class Embedder:
         return mean_direction(means) if means else None
 
 
-def _to_byte(steps: int) -> int:
-    return min(max(steps + 128, 0), 255)
+@micropython.viper
+def _write_input(beat: ptr16, channels: ptr8, count: int) -> int:
+    for i in range(2 * count):
+        if i & 1:
+            steps = beat[count] - MIDDLE_INTERVAL
+        else:
+            steps = (beat[i >> 1] - 0x8000 + (INPUT_STEP >> 1)) >> _INPUT_SHIFT
+        channels[i] = (127 if steps > 127 else -128 if steps < -128 else steps) & 0xFF
+    return 0

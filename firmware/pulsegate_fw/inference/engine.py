@@ -1,55 +1,76 @@
 """Loads a model and runs it."""
 
-from pulsegate_fw.inference.graph import Graph, Operator, Tensor, UnsupportedModel, require
-from pulsegate_fw.inference.layers import Convolution, FullyConnected, Reshape
-from pulsegate_fw.inference.linear import stored_zero
-from pulsegate_fw.inference.lstm import Lstm
+import sys
 
-_LAYERS: "dict[int, type[Convolution | FullyConnected | Reshape | Lstm]]" = {
-    3: Convolution,
-    9: FullyConnected,
-    22: Reshape,
-    44: Lstm,
-}
+import micropython
+
+from pulsegate_fw.inference.graph import Graph, Operator, UnsupportedModel, require
+from pulsegate_fw.inference.layers import Convolution, FullyConnected, Reshape
+from pulsegate_fw.inference.lstm import Lstm
+from pulsegate_fw.inference.program import Workspace, zeros_like
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+    from pulsegate_fw.inference.program import Call
+
+    Layer = Convolution | FullyConnected | Reshape | Lstm
+
+_LAYERS: "dict[int, type[Layer]]" = {3: Convolution, 9: FullyConnected, 22: Reshape, 44: Lstm}
+_THUMB_ARCHITECTURES = range(4, 9)  # as a .mpy file numbers them
 
 
 class Engine:
-    """Write `input`, call `invoke()`, read `output`. A byte of either is its int8 value plus 128.
+    """Write `input`, call `invoke()`, read `output`; both hold int8 values. The file must stay open.
 
     Everything is checked and allocated here: a model that loads will run.
     """
 
-    def __init__(self, model: bytes) -> None:
+    def __init__(self, file: "BinaryIO", portable: bool = False) -> None:
+        workspace = Workspace(file, _kernels(portable))
         try:
-            graph = Graph(model)
-            graph.input.require_activation()
-            self.input = memoryview(bytearray(graph.input.size))
-            buffers = {graph.input: self.input}
-            self._layers = [_build(operator, buffers) for operator in graph.operators]
+            graph = Graph(file)
+            layers = [_build(operator, workspace) for operator in graph.operators]
         except IndexError:
             raise UnsupportedModel("the .tflite file is damaged or cut short")
-        graph.output.require(graph.output in buffers, "is never computed")
-        self.output = buffers[graph.output]
-        self.output_zero = stored_zero(graph.output)
         self.metadata = graph.metadata
+        self.output_zero = graph.output.zero_points[0]
+        workspace.allocate()
+        # Backwards, since it is the reader of a tensor that knows what margins it needs.
+        buffer, start = zeros_like(graph.output, graph.output.size), 0
+        self.output = buffer[: graph.output.size]
+        self._calls: "list[Call]" = []
+        while layers:
+            (buffer, start), calls = layers.pop().plan((buffer, start))
+            self._calls = calls + self._calls
+        self.input = buffer[start : start + graph.input.size]
+        if sys.implementation.name == "micropython":
+            self._calls, self._buffers = workspace.by_address(self._calls)
 
+    @micropython.native
     def invoke(self) -> None:
-        for layer in self._layers:
-            layer.run()
+        for kernel, first, second, third, job in self._calls:
+            kernel(first, second, third, job)
 
 
-def _build(
-    operator: Operator, buffers: "dict[Tensor, memoryview]"
-) -> "Convolution | FullyConnected | Reshape | Lstm":
+def _kernels(portable: bool) -> "Any":
+    if getattr(sys.implementation, "_mpy", 0) >> 10 & 15 in _THUMB_ARCHITECTURES and not portable:
+        from pulsegate_fw.inference import thumb_kernels
+
+        return thumb_kernels
+    from pulsegate_fw.inference import viper_kernels
+
+    return viper_kernels
+
+
+def _build(operator: Operator, workspace: Workspace) -> "Layer":
     try:
         require(operator.code in _LAYERS, "this operator is not supported")
-        source = operator.input(0)
-        source.require(source in buffers, "is used before it is computed")
+        operator.input(0).require_activation()
         operator.output.require_activation()
-        layer = _LAYERS[operator.code](operator, buffers[source])
+        return _LAYERS[operator.code](operator, workspace)
     except UnsupportedModel as error:
         from pulsegate_fw.inference.operator_names import operator_name
 
         raise UnsupportedModel(f"{operator_name(operator.code)}: {error}")
-    buffers[operator.output] = layer.output
-    return layer

@@ -1,6 +1,10 @@
 """The tensors and operators in a .tflite file. Field numbers are those of its schema."""
 
-from pulsegate_fw.inference.flatbuffer import Table
+from pulsegate_fw.inference.flatbuffer import Reader, Table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
 
 INT32 = 2
 INT16 = 7
@@ -19,10 +23,11 @@ def require(condition: object, problem: str) -> None:
 
 class Tensor:
     def __init__(self, table: Table, buffers: list[Table]) -> None:
-        self.name = repr(bytes(table.raw(3)))[1:]
+        self.name = repr(table.raw(3))[1:]
         self.shape = table.numbers(0, "i")
         self.type = table.number(1, "b")
-        self.data = buffers[table.number(2, "I")].raw(0)
+        self._reader = table.reader
+        self.position, self._data_size = buffers[table.number(2, "I")].extent(0)
         self.is_variable = table.number(5, "B")
         self.is_sparse = table.table(6) is not None
         quantization = table.table(4)
@@ -33,6 +38,14 @@ class Tensor:
         self.size = 1
         for length in self.shape:
             self.size *= max(length, 0)
+
+    def read(self, start: int, size: int) -> bytes:
+        return self._reader.read(self.position + start, size)
+
+    def row(self, number: int) -> bytes:
+        """Of int8 weights."""
+        depth = self.size // self.shape[0]
+        return self.read(number * depth, depth)
 
     def require(self, condition: object, problem: str) -> None:
         require(condition, f"tensor {self.name} {problem}")
@@ -53,7 +66,7 @@ class Tensor:
     def require_constant(self, expected_type: int, item_size: int) -> None:
         self.require_type(expected_type)
         self.require(not self.is_sparse, "is sparse")
-        self.require(0 < len(self.data) == self.size * item_size, "is not a constant of its shape")
+        self.require(0 < self._data_size == self.size * item_size, "is not a constant of its shape")
 
 
 class Operator:
@@ -77,9 +90,10 @@ class Operator:
 
 
 class Graph:
-    def __init__(self, data: bytes) -> None:
-        require(data[4:8] == b"TFL3", "this is not a .tflite file")
-        model = Table.root(memoryview(data))
+    def __init__(self, file: "BinaryIO") -> None:
+        file.seek(4)
+        require(file.read(4) == b"TFL3", "this is not a .tflite file")
+        model = Table(Reader(file))
         subgraphs = model.tables(2)
         require(len(subgraphs) == 1, f"the model has {len(subgraphs)} subgraphs, not one")
         buffers = model.tables(4)
@@ -91,6 +105,9 @@ class Graph:
         # Codes above 126 moved to a second field.
         codes = [max(code.number(0, "b"), code.number(3, "i")) for code in model.tables(1)]
         self.operators = [Operator(table, codes, tensors) for table in subgraphs[0].tables(3)]
+        makes = [self.input] + [operator.output for operator in self.operators]
+        takes = [operator.optional_input(0) for operator in self.operators] + [self.output]
+        require(self.operators and makes == takes, "the operators do not form one chain")
         self.metadata = {
-            bytes(entry.raw(0)): buffers[entry.number(1, "I")].raw(0) for entry in model.tables(6)
+            entry.raw(0): buffers[entry.number(1, "I")].raw(0) for entry in model.tables(6)
         }

@@ -2,13 +2,17 @@
 
 from array import array
 
-from pulsegate_fw.inference import kernels
 from pulsegate_fw.inference.graph import INT16, Operator, require
-from pulsegate_fw.inference.linear import INT16_LIMIT, Linear, stored_zero, words, zeros_like
-from pulsegate_fw.inference.scaling import multiplier, power_of_two, split
+from pulsegate_fw.inference.linear import INT16_RESULTS, Linear, rescale
+from pulsegate_fw.inference.program import Workspace, job, seen_as, zeros_like
+from pulsegate_fw.inference.scaling import power_of_two, scale_row, split
 from pulsegate_fw.inference.sigmoid_table import SIGMOID
 
-# Positions among the operator's inputs. Gates come in the order input, forget, cell, output.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pulsegate_fw.inference.program import Call, Place
+
+# Positions among the operator's inputs, where gates come as input, forget, candidate, output.
 _WEIGHTS = 1
 _RECURRENT_WEIGHTS = 5
 _BIASES = 12
@@ -17,79 +21,93 @@ _CELL = 19
 _VARIANTS = (("peephole", (9, 10, 11)), ("projection", (16, 17)), ("layer norm", (20, 21, 22, 23)))
 _TANH = 4
 
+# Output, input, forget, candidate. With the cell after them, one call takes the three sigmoids,
+# and one multiplies input by candidate and forget by cell.
+_GATE_ORDER = (3, 0, 1, 2)
 _GATE_INPUT_SCALE = power_of_two(-12)
 _GATE_SCALE = power_of_two(-15)
+_GATE_FACTOR = 24  # see `squash`
 _LARGEST_PRODUCT = 32767 * 32768
-
-
-class _Gate:
-    def __init__(self, operator: Operator, index: int, features: int, units: int) -> None:
-        weights = operator.input(_WEIGHTS + index)
-        recurrent = operator.input(_RECURRENT_WEIGHTS + index)
-        for tensor, depth in ((weights, features), (recurrent, units)):
-            tensor.require_shape(units, depth)
-            tensor.require(len(tensor.scales) == 1, "has per-channel scales")
-        bias = operator.input(_BIASES + index)
-        self._from_input = Linear(operator.input(0), weights, bias, _GATE_INPUT_SCALE)
-        self._from_hidden = Linear(operator.input(_HIDDEN), recurrent, None, _GATE_INPUT_SCALE)
-        self.values = words(units)
-
-    def gather(self, inputs: memoryview, hidden: memoryview, scratch: "array[int]") -> None:
-        self._from_input.apply(inputs, self.values)
-        self._from_hidden.apply(hidden, scratch)
-        kernels.add(self.values, scratch, len(scratch))
 
 
 class Lstm:
     """Every run starts from rest, so nothing carries over from one input to the next."""
 
-    def __init__(self, operator: Operator, source: memoryview) -> None:
+    def __init__(self, operator: Operator, workspace: Workspace) -> None:
         _require_plain(operator)
-        _, steps, features = operator.input(0).shape
-        hidden, cell = operator.input(_HIDDEN), operator.input(_CELL)
-        units = hidden.size
+        self._workspace = workspace
+        self._sequence = sequence = operator.input(0)
+        self._hidden = hidden = operator.input(_HIDDEN)
+        _, steps, features = sequence.shape
+        cell, units = operator.input(_CELL), hidden.size
         operator.output.require_shape(1, steps, units)
         cell.require(cell.size == units, "differs in size from the hidden state")
         significand, power = split(cell.scales[0])
         cell.require(significand == 1 << 23, "has a scale that is not a power of two")
         cell.require(-15 <= power <= -8, "has a scale outside 2**-15 to 2**-8")
+        self._cell_factor = 3 << power + 15
 
-        self._gates = [_Gate(operator, index, features, units) for index in range(4)]
-        self._cell = words(units)
-        self._scratch = words(units)
-        self._cell_left, self._cell_right = max(power + 12, 0), max(-12 - power, 0)
-        self._keep = multiplier(_GATE_SCALE, cell.scales[0], cell.scales[0], _LARGEST_PRODUCT)
-        self._admit = multiplier(_GATE_SCALE, _GATE_SCALE, cell.scales[0], _LARGEST_PRODUCT)
-        self._emit = multiplier(_GATE_SCALE, _GATE_SCALE, hidden.scales[0], _LARGEST_PRODUCT)
-        self._zero = stored_zero(hidden)
+        self._from_input = []
+        recurrent = [operator.input(_RECURRENT_WEIGHTS + gate) for gate in _GATE_ORDER]
+        for gate, from_hidden in zip(_GATE_ORDER, recurrent):
+            weights = operator.input(_WEIGHTS + gate)
+            for tensor, depth in ((weights, features), (from_hidden, units)):
+                tensor.require_shape(units, depth)
+                tensor.require(len(tensor.scales) == 1, "has per-channel scales")
+            matrix = (weights, operator.input(_BIASES + gate))
+            self._from_input.append(
+                Linear(workspace, sequence, [matrix], _GATE_INPUT_SCALE, steps, features)
+            )
+        self._from_hidden = Linear(
+            workspace, hidden, [(weights, None) for weights in recurrent], _GATE_INPUT_SCALE
+        )
+        workspace.reserve(sums=2 * units)
+        self._to_cell = _gated(units, _GATE_SCALE, cell.scales[0])
+        self._to_cell.extend(_gated(units, cell.scales[0], cell.scales[0]))
+        self._to_hidden = _gated(units, _GATE_SCALE, hidden.scales[0])
 
-        # The hidden state before the first step, followed by the state after each.
-        states = zeros_like(hidden, (steps + 1) * units)
-        self.output = states[units:]
-        self._steps = [(source[i * features :], states[i * units :]) for i in range(steps)]
+    def plan(self, target: "Place") -> "tuple[Place, list[Call]]":
+        space, kernels = self._workspace, self._workspace.kernels
+        steps, units = self._sequence.shape[1], self._hidden.size
+        source = (zeros_like(self._sequence, self._sequence.size), 0)
+        from_input = memoryview(array("H", bytes(8 * units * steps)))
+        calls = self._from_input[0].load(source)
+        for gate, linear in enumerate(self._from_input):
+            calls += linear.apply(
+                seen_as("B", from_input[gate * units :]), 8 * units, INT16_RESULTS
+            )
 
-    def run(self) -> None:
-        admit, forget, candidate, emit = self._gates
-        cell, scratch, units = self._cell, self._scratch, len(self._cell)
-        kernels.fill(cell, units)
-        for inputs, hidden in self._steps:
-            for gate in self._gates:
-                gate.gather(inputs, hidden, scratch)
-                if gate is candidate:
-                    kernels.tanh(gate.values, units, 0, 0, SIGMOID, gate.values)
-                else:
-                    kernels.sigmoid(gate.values, units, SIGMOID)
-            _scale_by(cell, forget, self._keep)
-            _scale_by(candidate.values, admit, self._admit)
-            kernels.add(cell, candidate.values, units)
-            kernels.tanh(cell, units, self._cell_left, self._cell_right, SIGMOID, scratch)
-            _scale_by(scratch, emit, self._emit)
-            kernels.store(scratch, units, self._zero, 0, hidden, units)
+        state = memoryview(array("H", bytes(10 * units)))
+        emit, admit, _, candidate, cell = (state[i * units :] for i in range(5))
+        zero = memoryview(bytearray(1))
+        calls.append(
+            (kernels.gather, zero, seen_as("B", cell), space.sums, job(2 * units, 1, 0, 1))
+        )
+        recur = self._from_hidden.apply(seen_as("B", state), 0, INT16_RESULTS)
+        sigmoids, tanh = job(3 * units, _GATE_FACTOR, 0), job(units, _GATE_FACTOR, 1)
+        update: "list[Call]" = [
+            (kernels.product, admit, candidate, space.sums, job(2 * units)),
+            rescale(space, self._to_cell, candidate, INT16_RESULTS),
+            (kernels.squash, cell, candidate, SIGMOID, job(units, self._cell_factor, 1)),
+            (kernels.product, emit, candidate, space.sums, job(units)),
+        ]
+        clamp = (1, self._hidden.zero_points[0], -128)
+        hidden = (zeros_like(self._hidden, units), 0)
+        for step in range(steps):
+            gates = from_input[4 * units * step :]
+            calls += self._from_hidden.load(hidden) + recur
+            calls.append((kernels.squash, gates, state, SIGMOID, sigmoids))
+            calls.append((kernels.squash, gates[3 * units :], candidate, SIGMOID, tanh))
+            hidden = (target[0], target[1] + step * units)
+            calls += update + [rescale(space, self._to_hidden, hidden[0][hidden[1] :], clamp)]
+        return source, calls
 
 
-def _scale_by(values: "array[int]", gate: _Gate, scale: "array[int]") -> None:
-    kernels.multiply(values, gate.values, len(values))
-    kernels.rescale(values, len(values), scale, 1, INT16_LIMIT)
+def _gated(units: int, value_scale: int, result_scale: int) -> "array[int]":
+    """Scales for the products of gates and values."""
+    return array(
+        "i", list(scale_row(_GATE_SCALE, value_scale, result_scale, _LARGEST_PRODUCT)) * units
+    )
 
 
 def _require_plain(operator: Operator) -> None:

@@ -21,8 +21,8 @@ def split(scale: int) -> tuple[int, int]:
     return leading_one | scale & (leading_one - 1), exponent - _EXPONENT_BIAS
 
 
-def multiplier(first: int, second: int, result: int, largest_value: int) -> "array[int]":
-    """first * second / result, for `kernels.rescale`: a Q31 fraction, a left and a right shift."""
+def scale_row(first: int, second: int, result: int, largest_value: int) -> "array[int]":
+    """first * second / result, as `rescale` takes it, for a row with no bias."""
     (a, a_exponent), (b, b_exponent), (c, c_exponent) = split(first), split(second), split(result)
     shift = a_exponent + b_exponent - c_exponent
     numerator, denominator = a * b, c << _FRACTION_BITS
@@ -37,4 +37,4 @@ def multiplier(first: int, second: int, result: int, largest_value: int) -> "arr
         shift += 1
     require(shift >= -30, "its scales shrink every result to nothing")
     require(largest_value << max(shift, 0) < 1 << 30, "its scales could overflow 32 bits")
-    return array("i", (fraction, max(shift, 0), max(-shift, 0)))
+    return array("i", (1 << 30, fraction, max(shift, 0) + 256 * (max(-shift, 0) + 1)))

@@ -1,7 +1,8 @@
 """About 65536 * sigmoid(i / 24).
 
 These are the values that TFLite Micro uses (The TensorFlow Authors, Apache-2.0). They cannot be
-computed here, because 44 of them are one above the rounded function.
+computed here, because 44 of them are one above the rounded function. The last is repeated, so that
+interpolating needs no special case.
 """
 
 from array import array
@@ -26,5 +27,5 @@ SIGMOID = array("H", (
     65525, 65525, 65526, 65526, 65526, 65527, 65527, 65528, 65528, 65528, 65529, 65529, 65529,
     65529, 65530, 65530, 65530, 65530, 65531, 65531, 65531, 65531, 65531, 65532, 65532, 65532,
     65532, 65532, 65532, 65533, 65533, 65533, 65533, 65533, 65533, 65533, 65533, 65534, 65534,
-    65534, 65534, 65534, 65534, 65534, 65534, 65534, 65534, 65535,
+    65534, 65534, 65534, 65534, 65534, 65534, 65534, 65534, 65535, 65535,
 ))  # fmt: skip

@@ -4,21 +4,23 @@ Firmware modules get builtins of their own, in which viper's pointer types exist
 modules resolve to stand-ins. No other code in the process sees either.
 """
 
+import ast
 import builtins
 import sys
 import time
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import ModuleType, SimpleNamespace
+from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 from pulsegate_models.runtime import cryptolib
+from pulsegate_models.runtime.pointers import without_pointer_arithmetic
 from pulsegate_models.runtime.viper import Kernel
 
 STAND_INS: dict[str, object] = {
     "cryptolib": cryptolib,
     "gc": SimpleNamespace(threshold=lambda allocated: None),
-    "micropython": SimpleNamespace(viper=Kernel, const=int, kbd_intr=lambda character: None),
+    "micropython": SimpleNamespace(viper=Kernel, native=lambda function: function, const=int, kbd_intr=lambda character: None),
     "time": SimpleNamespace(
         ticks_ms=lambda: time.monotonic_ns() // 1_000_000,
         ticks_diff=lambda later, earlier: later - earlier,
@@ -37,6 +39,9 @@ FIRMWARE_BUILTINS = (
 
 
 class _FirmwareLoader(SourceFileLoader):
+    def source_to_code(self, data: bytes, path: str) -> CodeType:  # type: ignore[override]
+        return compile(without_pointer_arithmetic(ast.parse(data, path)), path, "exec")
+
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = FIRMWARE_BUILTINS
         super().exec_module(module)

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from io import BytesIO
+
 from pulsegate_fw.auth.embedder import Network
 from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.datasets.catalog import CATALOG
@@ -53,7 +55,7 @@ The equal error rate of those who were left out {outcome}."""
 
 
 def model_card(file: bytes, origin: str, runs: Runs, data: str) -> str:
-    model = Network(file)
+    model = Network(BytesIO(file))
     threshold_rows = "\n".join(
         f"| `{policy}`, {FALSE_ACCEPT_RATES[policy]:.1%} of impostors | "
         f"{' | '.join(map(_cosine, by_people))} |"

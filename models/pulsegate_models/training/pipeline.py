@@ -1,6 +1,7 @@
 """From recordings to a calibrated int8 model. The same data, seed and processor give one file."""
 
 from dataclasses import dataclass, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,7 @@ def adapt_model(start: bytes, records: list[Record], steps: int | None, seed: in
 
     Either way its thresholds are raised as far as those recordings call for, and never lowered.
     """
-    base = Network(start)
+    base = Network(BytesIO(start))
     recipe = RECIPES[base.signal].for_adapting()
     recipe = replace(recipe, steps=recipe.steps if steps is None else steps)
     people = people_of(OWN, records)

@@ -1,5 +1,7 @@
 """A model file back as a float network, so that it can be trained further."""
 
+from io import BytesIO
+
 import numpy as np
 import torch
 
@@ -10,7 +12,7 @@ from pulsegate_models.training.network import Network, Shape
 @torch.no_grad()
 def restore(file: bytes, shape: Shape) -> Network:
     network = Network(shape)
-    *convolutions, _, lstm, _, dense = graph.Graph(file).operators
+    *convolutions, _, lstm, _, dense = graph.Graph(BytesIO(file)).operators
     for block, operator in zip(network.blocks, convolutions, strict=True):
         block.fold()
         weights = _floats(operator.input(1)).permute(0, 3, 1, 2)
@@ -35,7 +37,8 @@ def restore(file: bytes, shape: Shape) -> Network:
 
 
 def _floats(tensor: graph.Tensor) -> torch.Tensor:
-    steps = np.frombuffer(tensor.data, np.int8 if tensor.type == graph.INT8 else "<i4")
+    item = np.dtype(np.int8 if tensor.type == graph.INT8 else "<i4")
+    steps = np.frombuffer(tensor.read(0, tensor.size * item.itemsize), item)
     scales = np.array(tensor.scales, np.uint32).view(np.float32)
     values = steps.reshape(len(scales), -1) * scales[:, None]
     return torch.tensor(values.reshape(tensor.shape), dtype=torch.float32)

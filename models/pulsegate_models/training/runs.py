@@ -9,6 +9,7 @@ from array import array
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from multiprocessing import get_context
 from typing import Any
 
@@ -90,7 +91,7 @@ def _run(
         fit(network, recipe, people, seed, "training" if left_out is None else "rehearsing")
     rng = np.random.default_rng(seed)
     operators = quantize(network, _sample(people, rng))
-    on_board = embedder.Network(_file(operators, {"signal": recipe.signal}))
+    on_board = embedder.Network(BytesIO(_file(operators, {"signal": recipe.signal})))
     impostors = {
         source: impostor_scores(
             embedder.Embedder([on_board]), [p for p in checked_on if p.source == source]

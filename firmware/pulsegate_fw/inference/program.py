@@ -1,0 +1,101 @@
+"""What a model is compiled into: a list of kernel calls, over buffers that exist beforehand."""
+
+from array import array
+
+import micropython
+
+from pulsegate_fw.inference.graph import Tensor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, BinaryIO
+
+    Call = tuple[Callable[..., object], Any, Any, Any, Any]
+    Place = tuple[memoryview, int]  # a buffer of int8 values, and where in it a tensor starts
+
+
+def words(count: int) -> "array[int]":
+    return array("i", bytes(4 * count))
+
+
+def job(*numbers: int) -> "array[int]":
+    return array("i", numbers)
+
+
+def words_for(count: int) -> int:
+    """How many words hold `count` bytes."""
+    return (count + 3) // 4
+
+
+def zeros_like(tensor: Tensor, count: int) -> memoryview:
+    """At least `count` values that stand for 0.0 in this tensor, in whole words."""
+    zero = bytes((tensor.zero_points[0] & 0xFF,))
+    return memoryview(array("b", zero * 4 * words_for(count)))
+
+
+def seen_as(code: "Any", buffer: "memoryview | array[int]") -> memoryview:
+    """Viper takes any buffer for any pointer. Only the host needs telling."""
+    view = memoryview(buffer)
+    return view.cast("B").cast(code) if hasattr(view, "cast") else view
+
+
+class Workspace:
+    """The kernels, and the scratch memory that all layers share. Sizes are in words."""
+
+    def __init__(self, file: "BinaryIO", kernels: "Any") -> None:
+        self.kernels = kernels
+        self._file = file
+        self._sizes = [1, 1, 1]
+
+    def reserve(self, weights: int = 0, inputs: int = 0, sums: int = 0) -> None:
+        self._sizes = [max(pair) for pair in zip(self._sizes, (weights, inputs, sums))]
+
+    def allocate(self) -> None:
+        """`sums` also holds bytes on their way into the other two."""
+        self.weights, self.inputs, self.sums = (words(size) for size in self._sizes)
+
+    def load_weights(self, position: int, count: int, widening: "array[int]") -> "list[Call]":
+        """Calls that bring `count` words of the file into `weights`. Position 0 reads on."""
+        return [
+            (_read, self._file, position, memoryview(self.sums)[:count], None),
+            (self.kernels.widen, self.sums, self.weights, self.sums, widening),
+        ]
+
+    def load_inputs(self, place: "Place", windows: int, depth: int, hop: int) -> "list[Call]":
+        """Calls that bring windows of a tensor into `inputs`, `spacing` words apart."""
+        buffer, start = place
+        count = spacing(windows, depth, hop) * (windows - 1) + words_for(depth)
+        calls: "list[Call]" = []
+        if start % 4 or (hop % 4 and windows > 1):
+            copying = job(windows, depth, hop, 4 * words_for(depth))
+            source = seen_as("B", buffer[start:])
+            calls.append((self.kernels.gather, source, seen_as("B", self.sums), self.sums, copying))
+            aligned = memoryview(self.sums)
+        else:
+            aligned = seen_as("i", buffer[start:])
+        return calls + [(self.kernels.widen, aligned, self.inputs, self.sums, job(1, count, 16))]
+
+    def by_address(self, calls: "list[Call]") -> "tuple[list[Call], list[object]]":
+        """The same calls, at less than half the cost, and the buffers that they need kept alive."""
+        from uctypes import addressof
+
+        buffers: "dict[int, object]" = {}
+        converted: "dict[int, Any]" = {}  # an LSTM's steps share most of their calls
+        for call in calls:
+            if call[0] is not _read:
+                converted[id(call)] = (call[0],) + tuple(addressof(one) for one in call[1:])
+                buffers.update({id(one): one for one in call[1:]})
+        return [converted.get(id(call), call) for call in calls], list(buffers.values())
+
+
+def spacing(windows: int, depth: int, hop: int) -> int:
+    """Windows overlap in place if each starts on a word. Otherwise they are copied apart."""
+    return words_for(depth) if hop % 4 or windows == 1 else hop // 4
+
+
+@micropython.native
+def _read(file: "BinaryIO", position: int, target: memoryview, _: None) -> None:
+    if position:
+        file.seek(position)
+    file.readinto(target)  # type: ignore[attr-defined]

@@ -1,0 +1,1 @@
+"""Setting up and maintaining a board over its USB port."""

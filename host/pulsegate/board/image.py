@@ -1,0 +1,102 @@
+"""The files that make up an installation."""
+
+import json
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import mpy_cross
+
+import pulsegate_fw
+from pulsegate_fw.flash import FOLDER, encode
+from pulsegate_models.errors import BadInput
+from pulsegate_models.model import Model
+
+Files = dict[str, bytes]  # by path on the board
+
+SOURCE = Path(pulsegate_fw.__file__).parent
+LIBRARY = f"lib/{SOURCE.name}"
+MAIN = "main.py"
+
+# In the order in which sys.implementation._mpy numbers them.
+_ARCHITECTURES = (
+    None, "x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp",
+    "xtensa", "xtensawin", "rv32imc",
+)  # fmt: skip
+_MPY_VERSION = 0x306  # 6.3, which MicroPython has had since 1.23
+
+
+def architecture_of(version: str, mpy: int) -> str:
+    """What to compile for, given a board's `sys.implementation`."""
+    if mpy & 0x3FF != _MPY_VERSION:
+        raise BadInput(
+            f"the board has MicroPython {version}, and the firmware needs 1.23 or a later 1.x; "
+            "get one from micropython.org/download"
+        )
+    architecture = dict(enumerate(_ARCHITECTURES)).get(mpy >> 10 & 15)
+    if architecture is None:
+        raise BadInput(f"this build of MicroPython {version} cannot run viper code")
+    return architecture
+
+
+def library(architecture: str | None) -> Files:
+    """The firmware, compiled for that architecture, or else as source."""
+    sources = [path for path in sorted(SOURCE.rglob("*.py")) if path.name != MAIN]
+    if not (architecture or "").startswith(("armv6m", "armv7")):
+        sources = [path for path in sources if path.stem != "thumb_kernels"]
+    files = {}
+    for path in sources:
+        name = f"{LIBRARY}/{path.relative_to(SOURCE).with_suffix('').as_posix()}"
+        if architecture:
+            files[f"{name}.mpy"] = compiled(path, architecture)
+        else:
+            files[f"{name}.py"] = path.read_bytes()
+    return files
+
+
+@cache
+def compiled(source: Path, architecture: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        target = Path(folder, "module.mpy")
+        arguments = (f"-march={architecture}", "-s", source.name, "-o", target, source)
+        compiler = mpy_cross.run(*arguments, stderr=subprocess.PIPE, text=True)
+        problem = compiler.communicate()[1]
+        if compiler.returncode:
+            raise BadInput(f"mpy-cross cannot compile {source.name} for {architecture}: {problem}")
+        return target.read_bytes()
+
+
+def shipped_main() -> Files:
+    return {MAIN: (SOURCE / MAIN).read_bytes()}
+
+
+def models(model: Model) -> Files:
+    return {f"{FOLDER}/{signal}.tflite": file for signal, file in model.files.items()}
+
+
+def record_path(name: str) -> str:
+    return f"{FOLDER}/{name}.json"
+
+
+def records(**by_name: dict[str, Any]) -> Files:
+    return {record_path(name): encode(record) for name, record in by_name.items()}
+
+
+def finisher(staged: list[str], outdated: list[str]) -> bytes:
+    """A main.py that puts staged files in place, the real main.py last. It may run many times."""
+    steps = [(path, None) for path in outdated]
+    steps += [(f"{path}.staged", path) for path in sorted(staged, key=MAIN.__eq__)]
+    script = f"""\
+import errno, json, machine, micropython, os
+micropython.kbd_intr(-1)
+for old, new in json.loads({json.dumps(steps)!r}):
+    try:
+        os.rename(old, new) if new else os.remove(old)
+    except OSError as error:
+        if error.errno != errno.ENOENT:
+            raise
+machine.reset()
+"""
+    return script.encode()

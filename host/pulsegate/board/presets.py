@@ -1,0 +1,87 @@
+"""Where each part is wired on each kind of board, and the settings that tell the firmware so."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pulsegate_models.errors import BadInput
+
+MAINTENANCE_PIN = 22  # main.py has it too, so that it works whatever else is damaged
+
+# Each sensor's signal, and the pins that it takes.
+SENSORS = {
+    "ad8232": ("ecg", ("ecg", "lo_plus", "lo_minus", "shutdown")),
+    "max30102": ("ppg", ("sda", "scl")),
+    "pulse": ("ppg", ("pulse",)),
+}
+_OPTIONAL = ("lo_minus", "shutdown", "led", "output")
+
+Pins = dict[str, int | str | None]
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    pins: Pins
+    analog_pins: tuple[int, ...]
+    digital_pins: tuple[int, ...]  # that can drive, and have a pull-up
+    has_wifi: bool
+
+    def wiring(self, sensors: Collection[str], changes: Mapping[str, int | None]) -> Pins:
+        """The pins that these sensors, the LED and the output use."""
+        signals = [SENSORS[sensor][0] for sensor in sensors]
+        if len(set(signals)) < len(signals):
+            raise BadInput("a board takes one sensor for each signal: max30102 or pulse, not both")
+        names = [name for sensor in sensors for name in SENSORS[sensor][1]] + ["led", "output"]
+        for name, pin in changes.items():
+            allowed = self.analog_pins if name in ("ecg", "pulse") else self.digital_pins
+            if name not in names:
+                raise BadInput(f"there is no pin called {name}; there are {', '.join(names)}")
+            if pin not in allowed and not (pin is None and name in _OPTIONAL):
+                choices = ", ".join(map(str, allowed))
+                raise BadInput(f"{name} cannot be {pin} on {self.name}; use one of {choices}")
+        wiring = {name: changes.get(name, self.pins[name]) for name in names}
+        for name, pin in wiring.items():
+            if pin is not None and (first := next(n for n in names if wiring[n] == pin)) != name:
+                raise BadInput(f"{first} and {name} are both on pin {pin}; move one with --pin")
+        return wiring
+
+
+_PICO: Pins = {
+    "ecg": 26, "lo_plus": 14, "lo_minus": 15, "shutdown": 13,
+    "pulse": 27, "sda": 4, "scl": 5, "led": 25, "output": 16,
+}  # fmt: skip
+_ESP32: Pins = {
+    "ecg": 34, "lo_plus": 32, "lo_minus": 33, "shutdown": 25,
+    "pulse": 35, "sda": 19, "scl": 18, "led": 2, "output": 26,
+}  # fmt: skip
+PRESETS = {
+    preset.name: preset
+    for preset in (
+        Preset("pico", _PICO, (26, 27, 28), (*range(22), 25, 26, 27, 28), False),
+        Preset("pico-w", _PICO | {"led": "LED"}, (26, 27, 28), (*range(22), 26, 27, 28), True),
+        # Its other analog pins belong to ADC2, which fails while Wi-Fi is on.
+        Preset(
+            "esp32",
+            _ESP32,
+            (32, 33, 34, 35, 36, 39),
+            (2, 4, 5, 13, 14, 16, 17, 18, 19, 21, 23, 25, 26, 27, 32, 33),
+            True,
+        ),
+    )
+}
+
+
+def preset_for(machine: str) -> Preset:
+    """From MicroPython's name for a board, such as "Raspberry Pi Pico W with RP2040"."""
+    if machine.endswith("RP2040"):
+        return PRESETS["pico-w" if "Pico W" in machine else "pico"]
+    if machine.endswith("ESP32"):
+        return PRESETS["esp32"]
+    raise BadInput(f"there is no preset for {machine}; choose the nearest with --board")
+
+
+def board_record(wiring: Pins, policy: str, mode: str) -> dict[str, Any]:
+    """What `pulsegate_fw.settings` reads."""
+    pins = {name: pin for name, pin in wiring.items() if pin is not None}
+    return {"pins": pins, "policy": policy, "mode": mode}

@@ -1,0 +1,58 @@
+"""An emulated Raspberry Pi Pico: MicroPython's real image, run by rp2040js, which counts cycles."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from littlefs import LittleFS
+
+from pulsegate.board.image import Files
+from pulsegate.home import emulator_folder
+from pulsegate.rig.virtual import VirtualBoard
+from pulsegate_models.errors import BadInput
+
+ARCHITECTURE = "armv6m"
+CYCLES_PER_US = 125
+
+_FILE_SYSTEM_START = 0xA0000
+_BLOCKS = 352
+
+
+def missing_emulator() -> str | None:
+    """Why no Pico can be emulated here, if none can."""
+    if not (emulator_folder() / "recipe").exists():
+        return "the emulated Pico is not built; in the checkout, run tools/build-emulator"
+    return None if shutil.which("node") else "the emulated Pico needs Node.js"
+
+
+def flash_image(files: Files) -> bytes:
+    if problem := missing_emulator():
+        raise BadInput(problem)
+    file_system = LittleFS(block_size=4096, block_count=_BLOCKS, prog_size=256, read_size=32)
+    for path, content in files.items():
+        file_system.makedirs(str(PurePosixPath("/", path).parent), exist_ok=True)
+        with file_system.open(path, "wb") as file:
+            file.write(content)
+    firmware = (emulator_folder() / "micropython.bin").read_bytes()
+    return firmware.ljust(_FILE_SYSTEM_START, b"\xff") + bytes(file_system.context.buffer)
+
+
+class EmulatedBoard(VirtualBoard):
+    """`flash` is a file from `flash_image`. An AD8232 and an analog pulse sensor are wired to it.
+
+    Its receipts also count `cycles` and `busy_cycles`. Flash-cache misses cost none.
+    """
+
+    runs_on = "an RP2040 at 125 MHz, emulated by rp2040js"
+
+    def __init__(self, flash: Path, grounded: Collection[int] = ()) -> None:
+        super().__init__("pico", grounded)
+        self._flash = flash
+
+    def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
+        script = Path(__file__).with_name("pico.cjs")
+        arguments = (script, emulator_folder().resolve(), self._flash, json.dumps(settings), *pipes)
+        return self._spawn(["node", *map(str, arguments)], pass_fds=pipes)

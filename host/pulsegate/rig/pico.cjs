@@ -1,0 +1,153 @@
+// An emulated Raspberry Pi Pico. Its USB serial port is standard input and output, and it takes
+// samples and gives receipts as onboard/hardware.py describes. emulated.py starts it.
+const fs = require("node:fs");
+const net = require("node:net");
+const path = require("node:path");
+
+const [folder, flashFile, settingsText, samplesFd, receiptsFd] = process.argv.slice(2);
+const { Simulator, USBCDC, GPIOPinState } = require(path.join(folder, "node_modules/rp2040js"));
+const { wiring, grounded } = JSON.parse(settingsText);
+
+const CYCLE_NS = 8; // 125 MHz
+const SAMPLE_NS = 4e6;
+const OFF = 0x10000;
+const FLASH_BYTES = 2 << 20;
+const ERASE_NS = 45e6; // of a sector, and then of a page: typical for the Pico's W25Q16JV
+const PROGRAM_NS = 0.4e6;
+const BOOT_NS = 500e6;
+const AWAKE_NS = 50e6; // for which an unworn board's clock runs on after serial traffic
+
+const flash = fs.openSync(flashFile, "r+");
+let chip, clock, usb, connected, awakeUntil;
+let arrived = Buffer.alloc(0);
+let serialInput = Buffer.alloc(0);
+let stretch = []; // words still to play, last first
+let words = [OFF | 0x8000, OFF];
+let sampling, receiptDue = true, scheduled = false;
+const totals = { resets: -1, cycles: 0, busy_cycles: 0 };
+
+function powerOn() {
+  ({ rp2040: chip, clock } = new Simulator());
+  chip.logger = { debug() {}, info() {}, warn() {}, error() {} };
+  chip.loadBootrom(new Uint32Array(new Uint8Array(fs.readFileSync(path.join(folder, "bootrom.bin"))).buffer));
+  fs.readSync(flash, chip.flash, 0, FLASH_BYTES, 0);
+  replaceFlashRoutines();
+  usb = new USBCDC(chip.usbCtrl);
+  connected = false;
+  usb.onDeviceConnected = () => (connected = true);
+  usb.onSerialData = (bytes) => {
+    stayAwake();
+    fs.writeSync(1, bytes);
+  };
+  Object.values(chip.peripherals).find((one) => "onWatchdogTrigger" in one).onWatchdogTrigger = powerOn;
+  chip.gpio.forEach((pin, number) => pin.setInputValue(!grounded.includes(number)));
+  sampling = clock.createAlarm(nextSample);
+  sampling.schedule(SAMPLE_NS);
+  drivePins();
+  awakeUntil = BOOT_NS;
+  totals.resets += 1;
+  chip.core.PC = 0x10000000;
+}
+
+// rp2040js has no flash chip behind its SSI, so the ROM's routines are done here.
+function replaceFlashRoutines() {
+  const routines = {
+    IF() {}, EX() {}, FC() {}, CX() {},
+    RE(start, size) {
+      chip.flash.fill(0xff, start, start + size);
+      save(start, size, (ERASE_NS * size) / 4096);
+    },
+    RP(start, source, size) {
+      for (let i = 0; i < size; i++) chip.flash[start + i] &= chip.readUint8(source + i);
+      save(start, size, (PROGRAM_NS * size) / 256);
+    },
+  };
+  const rom = new Uint16Array(chip.bootrom.buffer);
+  const names = Object.keys(routines);
+  let stub = rom.length - 2 * names.length;
+  for (let entry = rom[0x14 / 2] / 2; rom[entry]; entry += 2) {
+    const number = names.indexOf(String.fromCharCode(rom[entry] & 0xff, rom[entry] >> 8));
+    if (number >= 0) {
+      rom.set([0xbe00 + number, 0x4770], stub); // bkpt, bx lr
+      rom[entry + 1] = 2 * stub + 1;
+      stub += 2;
+    }
+  }
+  chip.onBreak = (number) => routines[names[number]](...chip.core.registers);
+}
+
+function save(start, size, nanoseconds) {
+  fs.writeSync(flash, chip.flash, start, size, start);
+  pass(nanoseconds, true);
+}
+
+function nextSample() {
+  if (stretch.length) words = [stretch.pop(), stretch.pop()];
+  drivePins();
+  sampling.schedule(SAMPLE_NS);
+}
+
+function drivePins() {
+  chip.adc.channelValues[wiring.ecg - 26] = (words[0] & 0xffff) >> 4;
+  chip.adc.channelValues[wiring.pulse - 26] = (words[1] & 0xffff) >> 4;
+  for (const pin of [wiring.lo_plus, wiring.lo_minus]) chip.gpio[pin].setInputValue(words[0] >= OFF);
+}
+
+function pass(nanoseconds, busy) {
+  totals.cycles += nanoseconds / CYCLE_NS;
+  if (busy) totals.busy_cycles += nanoseconds / CYCLE_NS;
+  clock.tick(nanoseconds);
+}
+
+function stayAwake() {
+  awakeUntil = Math.max(awakeUntil, clock.nanos + AWAKE_NS);
+}
+
+// Without samples the clock stops: at once on a wearer, and otherwise when the board has gone quiet.
+function hasWork() {
+  if (stretch.length) return true;
+  if (words[0] < OFF) return false;
+  return !chip.core.waiting || clock.nanos < awakeUntil;
+}
+
+function run() {
+  scheduled = false;
+  while (connected && serialInput.length && !usb.txFIFO.full) {
+    usb.sendSerialByte(serialInput[0]);
+    serialInput = serialInput.subarray(1);
+    stayAwake();
+  }
+  for (let i = 0; i < 50_000 && hasWork(); i++) {
+    if (chip.core.waiting) pass(clock.nanosToNextAlarm, false);
+    else pass(chip.core.executeInstruction() * CYCLE_NS, true);
+  }
+  if (receiptDue && !stretch.length && clock.nanos >= BOOT_NS) {
+    const high = chip.gpio.flatMap((pin, number) => (pin.value === GPIOPinState.High ? [number] : []));
+    fs.writeSync(Number(receiptsFd), JSON.stringify({ ...totals, high }) + "\n");
+    receiptDue = false;
+  }
+  if (hasWork()) wake();
+}
+
+function wake() {
+  if (!scheduled) setImmediate(run);
+  scheduled = true;
+}
+
+process.stdin.on("data", (bytes) => {
+  serialInput = Buffer.concat([serialInput, bytes]);
+  wake();
+});
+new net.Socket({ fd: Number(samplesFd), writable: false })
+  .on("end", () => process.exit())
+  .on("data", (bytes) => {
+    arrived = Buffer.concat([arrived, bytes]);
+    if (arrived.length >= 4 && arrived.length === 4 + 8 * arrived.readUInt32LE(0)) {
+      stretch = [...new Uint32Array(new Uint8Array(arrived.subarray(4)).buffer)].reverse();
+      arrived = Buffer.alloc(0);
+      receiptDue = true;
+      wake();
+    }
+  });
+powerOn();
+wake();

@@ -1,0 +1,135 @@
+"""What simulated and emulated boards share: a serial port, a power switch and a wearer."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pulsegate.board.presets import PRESETS
+from pulsegate_fw.signal.filters import BLOCK, RATE_HZ
+from pulsegate_models.adc import digitize
+from pulsegate_models.errors import BadInput
+from pulsegate_models.recordings import Recording
+
+_WIRED = ["ecg", "ppg"]
+_MID_SCALE = 0x8000
+_UNWORN = (0x1FFFF, 0x10000)  # the amplifier at its rail, and no light coming back
+_STRETCH = 2 * RATE_HZ
+_PATIENCE_S = 120
+_LAST_WORDS_S = 0.25
+
+
+class BoardStopped(RuntimeError):
+    """The firmware crashed or hung."""
+
+
+class VirtualBoard(ABC):
+    """A process whose clock follows the samples that it is fed. Its port outlasts power cuts."""
+
+    def __init__(self, preset: str, grounded: Collection[int]) -> None:
+        if sys.platform == "win32":
+            raise BadInput("simulated boards need a pseudo-terminal; on Windows, use WSL")
+        import tty
+
+        self.grounded = list(grounded)  # pins, as of the next boot
+        self.receipt: dict[str, Any] = {}  # the last: pins that are `high`, `resets`, and more
+        self._preset = PRESETS[preset]
+        self._board_end, self._host_end = os.openpty()
+        tty.setraw(self._host_end)
+        self.port = os.ttyname(self._host_end)
+        self._power = ExitStack()
+
+    def __enter__(self) -> Self:
+        try:
+            self._power_on()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._power.close()
+        os.close(self._board_end)
+        os.close(self._host_end)
+
+    @property
+    def output_is_high(self) -> bool:
+        return self._preset.pins["output"] in self.receipt["high"]
+
+    def wear(self, recording: Recording) -> None:
+        """Feed a recording's whole half seconds, and return once the board has dealt with them."""
+        self.feed(worn(recording))
+
+    def take_off(self, seconds: float = 1) -> None:
+        self.feed(unworn(seconds))
+
+    def feed(self, words: NDArray[np.integer]) -> None:
+        """Rows of `worn` or `unworn`."""
+        for start in range(0, len(words), _STRETCH):
+            stretch = words[start : start + _STRETCH]
+            with suppress(BrokenPipeError):  # the missing receipt says why
+                os.write(self._samples, np.append(len(stretch), stretch).astype("<u4").tobytes())
+            self._await_receipt()
+
+    def cut_power(self) -> None:
+        """Stop the firmware without warning, and boot it again."""
+        self._power.close()
+        self._power_on()
+
+    @abstractmethod
+    def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
+        """Start the process, through `_spawn`."""
+
+    def _spawn(self, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+        end = self._board_end
+        return subprocess.Popen(command, stdin=end, stdout=end, stderr=self._errors, **options)
+
+    def _power_on(self) -> None:
+        samples_in, self._samples = os.pipe()
+        self._receipts, receipts_out = os.pipe()
+        self._power.callback(os.close, self._samples)
+        self._power.callback(os.close, self._receipts)
+        self._errors = self._power.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        settings = {"wiring": self._preset.pins, "grounded": self.grounded}
+        try:
+            process = self._start(settings, (samples_in, receipts_out))
+        finally:
+            os.close(samples_in)
+            os.close(receipts_out)
+        self._power.callback(process.wait)
+        self._power.callback(process.kill)
+        self._await_receipt()
+
+    def _await_receipt(self) -> None:
+        if not select.select([self._receipts], [], [], _PATIENCE_S)[0]:
+            raise BoardStopped(f"the board has not slept for {_PATIENCE_S} s")
+        if receipt := os.read(self._receipts, 4096):
+            self.receipt = json.loads(receipt)
+            return
+        self._errors.seek(0)
+        printed = self._errors.read()
+        # A terminal passes text on in pieces, some of them after its writer has gone.
+        while select.select([self._host_end], [], [], _LAST_WORDS_S)[0]:
+            printed += os.read(self._host_end, 4096)
+        raise BoardStopped(f"the firmware stopped:\n{printed.decode(errors='replace')}")
+
+
+def worn(recording: Recording) -> NDArray[np.integer]:
+    """A sensor whose signal the recording lacks reads a flat line."""
+    wired = [name for name in _WIRED if name in recording.signals] or _WIRED
+    counts = {name: digitize(recording, name) for name in wired}
+    pairs = np.column_stack(np.broadcast_arrays(*(counts.get(name, 0) for name in _WIRED)))
+    return np.clip(pairs[: len(pairs) // BLOCK * BLOCK] + _MID_SCALE, 0, 0xFFFF)
+
+
+def unworn(seconds: float) -> NDArray[np.integer]:
+    return np.tile(_UNWORN, (round(seconds * RATE_HZ), 1))
