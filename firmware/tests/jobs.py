@@ -7,7 +7,7 @@ from binascii import hexlify, unhexlify
 from io import BytesIO
 
 from pulsegate_fw.inference.engine import Engine
-from pulsegate_fw.inference.graph import UnsupportedModel
+from pulsegate_fw.inference.errors import UnsupportedModel
 from pulsegate_fw.link import crypto
 from pulsegate_fw.signal import front_end_for
 from pulsegate_fw.signal.filters import BLOCK
@@ -27,7 +27,10 @@ def infer(model, inputs):
     return outputs
 
 
-def front_end(counts, signal="ecg"):
+def front_end(counts, signal="ecg", marks=()):
+    counts = [count & 0xFFFFFF for count in counts]
+    for at, mark in marks:
+        counts[at] |= mark
     front, beats = front_end_for(signal), []
     for start in range(0, len(counts), BLOCK):
         beats += front.feed(array("i", counts[start : start + BLOCK]))

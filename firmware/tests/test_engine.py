@@ -10,7 +10,7 @@ import jobs
 import pulsegate
 from narrow import call_narrow
 from pulsegate_fw.inference.engine import Engine
-from pulsegate_fw.inference.graph import UnsupportedModel
+from pulsegate_fw.inference.errors import UnsupportedModel
 from pulsegate_models.training.tflite_file import write_tflite
 from random_models import random_operators
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pulsegate.board.remote import Remote
 from pulsegate.gateway.broker import own_broker
 from pulsegate.gateway.client import Operator
 from pulsegate.gateway.service import Gateway
@@ -14,6 +15,7 @@ from pulsegate.lease import key_purpose, verify_lease
 from pulsegate.rig.simulated import SimulatedBoard, find_micropython, install
 from pulsegate.store import Store
 from pulsegate_fw.auth import events
+from pulsegate_fw.link.orders import DESCRIBE
 from pulsegate_models.datasets.catalog import folder
 from pulsegate_models.model import Model
 from pulsegate_models.recordings import Recording, read
@@ -42,7 +44,7 @@ class Step:
 def synthetic_cast() -> Cast:
     return Cast(
         "synthetic wearers, not people; pass --data DIR for real recordings",
-        synthetic_wearer(wearer=1, seconds=20),
+        synthetic_wearer(wearer=1, seconds=21),
         synthetic_wearer(wearer=1, seconds=20, take=1),
         synthetic_wearer(wearer=2, seconds=20),
     )
@@ -59,14 +61,17 @@ def real_cast(data: Path) -> Cast:
 class Demo:
     """Keeps its state in a temporary folder, and leaves nothing behind."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, microlite: bool = False) -> None:
         with ExitStack() as stack:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             store = Store(scratch / "gateway")
             self._device = store.devices.add(test=True)
             self._lease_key = store.keys.public_key(key_purpose(test=True))
-            install(scratch / "flash", model, self._device)
-            self.board = stack.enter_context(SimulatedBoard(scratch / "flash", find_micropython()))
+            install(scratch / "flash", model, device=self._device)
+            board = SimulatedBoard(scratch / "flash", find_micropython(), microlite=microlite)
+            self.board = stack.enter_context(board)
+            with closing(Remote(board.port, store.devices)) as remote:
+                self.engine: str = remote.ask(DESCRIBE)["engine"]
             broker = stack.enter_context(own_broker(scratch / "broker.url"))
             self._operator = stack.enter_context(closing(Operator(store, broker)))
             stack.enter_context(Gateway(store, model, broker, [self.board.port]))

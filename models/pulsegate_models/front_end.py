@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pulsegate_fw.auth.observer import CONTACT_LOST, Observer
 from pulsegate_fw.signal import front_end_for, quality
 from pulsegate_fw.signal.filters import BLOCK, RATE_HZ
+from pulsegate_fw.signal.kernels import SAMPLE_BITS
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_models.adc import digitize
@@ -21,6 +22,7 @@ Signals = tuple[str, ...]
 
 def blocks(counts: NDArray[np.int32]) -> Iterator["array[int]"]:
     """The whole blocks of `counts`, as a sensor hands them to the firmware."""
+    counts = counts & SAMPLE_BITS
     for start in range(0, len(counts) - BLOCK + 1, BLOCK):
         yield array("i", counts[start : start + BLOCK].tobytes())
 

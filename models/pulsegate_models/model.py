@@ -15,7 +15,7 @@ from pulsegate_fw.auth.embedder import Network
 from pulsegate_fw.auth.observer import ATTEMPT, ENROLLING
 from pulsegate_fw.auth.recognizer import DEFAULT_POLICY, Recognizer
 from pulsegate_fw.auth.roster import MOST_SITTINGS
-from pulsegate_fw.inference.graph import UnsupportedModel
+from pulsegate_fw.inference.errors import UnsupportedModel
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_fw.vectors import PERFECT_MATCH, similarity
 from pulsegate_models.errors import BadInput

@@ -44,15 +44,27 @@ class Authenticator:
         self._confirmed: tuple[str, str] | None = None  # the person and the method
         self._deadline_ms: int | None = None  # of either
         self._charged = False  # whether the current attempt has made a comparison
-        self._worn = False
+        self.worn = False
         self._session_basis: tuple[object, object] = (None, None)  # its person's id and template
+
+    @property
+    def wearer(self) -> str | None:
+        return self.session.person if self.session and not self.session.suspended else None
+
+    @property
+    def enrolling(self) -> bool:
+        return self._enrollment is not None
+
+    @property
+    def locked_out(self) -> bool:
+        return self.now_ms < self.lockout.until_ms
 
     def feed(self, blocks: "list[array[int]] | None", duration_ms: int = BLOCK_MS) -> None:
         """Take a block of each signal, or None for a stretch without contact."""
         self.now_ms += duration_ms
         look = self._observer.feed(blocks)
-        taken_off = self._worn and look is CONTACT_LOST
-        self._worn = look is not CONTACT_LOST
+        taken_off = self.worn and look is CONTACT_LOST
+        self.worn = look is not CONTACT_LOST
         embedding = self.recognizer.embed(look.beats) if look and look.beats else None
         if self._deadline_ms is not None and self.now_ms >= self._deadline_ms:
             self.cancel(events.TIMED_OUT)
@@ -133,7 +145,7 @@ class Authenticator:
         if embedding is None:
             if look is not CONTACT_LOST and self.roster.ids:
                 self._report(Event(events.NO_SIGNAL, reason=look.reason))
-        elif comparing and self.now_ms < self.lockout.until_ms:
+        elif comparing and self.locked_out:
             self._report(Event(events.LOCKED_OUT))
         elif comparing:
             self._compare(embedding)
@@ -146,9 +158,9 @@ class Authenticator:
             self._charged = True
         person = self.recognizer.identify(embedding, self.roster.templates)
         if person is not None:
-            self.lockout.refund()
             self._charged = False
             self._open(person, events.HEARTBEAT, embedding)
+            self.lockout.refund()  # last, so that the verdict does not wait for the flash
 
     def _fail_attempt(self) -> None:
         if self._charged:

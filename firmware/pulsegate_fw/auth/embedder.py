@@ -9,8 +9,7 @@ import micropython
 from micropython import const
 
 from pulsegate_fw.inference.engine import Engine
-from pulsegate_fw.inference.graph import require
-from pulsegate_fw.inference.program import seen_as
+from pulsegate_fw.inference.errors import require
 from pulsegate_fw.signal import ECG, PPG
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import HALF_BIAS, WORD_BIAS, blank, mean_direction, normalize, words
@@ -37,24 +36,26 @@ class Network:
         while chunk := file.read(1024):
             digest.update(chunk)
         self.id = hexlify(digest.digest()[:8]).decode()
-        self._engine = Engine(file)
-        self.size = len(self._engine.output)
+        own = Engine(file)
+        self.size = len(own.output)
         require(
-            len(self._engine.input) == 2 * BEAT_SAMPLES and self.size <= 128,
+            len(own.input) == 2 * BEAT_SAMPLES and self.size <= 128,
             f"the model must map {BEAT_SAMPLES} pairs of values to at most 128",
         )
-        require(SETTINGS_KEY in self._engine.metadata, "the model was not made by Pulsegate")
-        self.settings: "dict[str, Any]" = json.loads(self._engine.metadata.pop(SETTINGS_KEY))
+        require(SETTINGS_KEY in own.metadata, "the model was not made by Pulsegate")
+        self.settings: "dict[str, Any]" = json.loads(own.metadata.pop(SETTINGS_KEY))
         self.signal: str = self.settings["signal"]
-        self._input = seen_as("B", self._engine.input)
+        self.engine = _tflite_micro(file, own) or own
+        self._input = own.input.cast("B") if hasattr(own.input, "cast") else own.input
         self._outputs = words(self.size)
 
     def embed(self, beat: "array[int]") -> "array[int]":
-        engine = self._engine
+        engine = self.engine
         _write_input(beat, self._input, BEAT_SAMPLES)
         engine.invoke()
+        outputs, output, bias = self._outputs, engine.output, WORD_BIAS - engine.output_zero
         for i in range(self.size):
-            self._outputs[i] = engine.output[i] - engine.output_zero + WORD_BIAS
+            outputs[i] = output[i] + bias
         embedding = blank(self.size)
         normalize(self._outputs, embedding, self.size)
         return embedding
@@ -72,6 +73,7 @@ class Embedder:
         require(len(networks) == 1 or self.signals == (ECG, PPG), "only ECG and PPG can be fused")
         self.id = "+".join(network.id for network in networks)
         self.size = sum(network.size for network in networks)
+        self.engine = "+".join(sorted({network.engine.name for network in networks}))
         self._networks = networks
 
     def embed(self, beats: "Beats") -> "array[int]":
@@ -99,6 +101,19 @@ class Embedder:
         """Each sitting counts the same, however long it was."""
         means = [mean for mean in map(self.sitting, sittings) if mean]
         return mean_direction(means) if means else None
+
+
+def _tflite_micro(file: "BinaryIO", own: Engine) -> "Any":
+    """TFLite Micro, if the firmware has it and it passes its check."""
+    try:
+        from pulsegate_fw.inference.tflite_micro import TfliteMicro
+    except ImportError:
+        return None
+    try:
+        return TfliteMicro(file, own)
+    except Exception as error:  # whatever a custom build raises
+        print("pulsegate: not using microlite:", error)
+        return None
 
 
 @micropython.viper

@@ -8,6 +8,11 @@ from pulsegate_fw.flash import Flash
 
 OWNER = "owner"  # a stand-alone board's first wearer, who enrolls and erases the others
 
+
+class Sealed:
+    """Stands for any PIN: the request came from whoever holds the board's key."""
+
+
 _ENROLLMENT_MS = 120_000
 _FIRST_PIN_MS = 60_000
 _LONGEST_NAME = 64
@@ -23,7 +28,7 @@ class Keypad:
         self._stand_alone = stand_alone
         self._newcomer = ("", 0)  # who may choose a PIN without a session, and until when
 
-    def set_pin(self, new: str, current: str | None = None, person: str = OWNER) -> None:
+    def set_pin(self, new: str, current: "str | Sealed | None" = None, person: str = OWNER) -> None:
         """A first PIN needs that person's session, or an enrollment within the last minute.
 
         A change needs the current PIN, or a session that an operator confirmed.
@@ -40,12 +45,13 @@ class Keypad:
             raise Denied("not_signed_in")
         self._pins.set(person_id, new)
 
-    def confirm(self, pin: str, person: str = OWNER) -> None:
+    def confirm(self, pin: "str | Sealed", person: str = OWNER) -> None:
         """Open this person's session without a match. Their heartbeat then holds it."""
-        self._check(pin, person)
-        self._authenticator.confirm(person, events.PIN)
+        sealed = isinstance(pin, Sealed)
+        (self._check_change if sealed else self._check)(pin, person)
+        self._authenticator.confirm(person, events.OPERATOR if sealed else events.PIN)
 
-    def enroll(self, owner_pin: str, person: str) -> None:
+    def enroll(self, owner_pin: "str | Sealed", person: str) -> None:
         """Enroll whoever wears the board in the next two minutes."""
         if not (isinstance(person, str) and 0 < len(person) <= _LONGEST_NAME):
             raise ValueError(f"a name is text of 1 to {_LONGEST_NAME} characters")
@@ -53,19 +59,19 @@ class Keypad:
         self._roster.check_room(person, False)
         self._authenticator.start_enrollment(person, False, _ENROLLMENT_MS)
 
-    def extend(self, pin: str, person: str = OWNER) -> None:
+    def extend(self, pin: "str | Sealed", person: str = OWNER) -> None:
         """Add this wearing to the person's enrollment."""
         self._check_change(pin, person)
         self._roster.check_room(person, True)
         self._authenticator.start_enrollment(person, True, _ENROLLMENT_MS)
 
-    def undo(self, pin: str, person: str = OWNER) -> None:
+    def undo(self, pin: "str | Sealed", person: str = OWNER) -> None:
         """Take back the last wearing that `extend` added."""
         self._check_change(pin, person)
         self._roster.undo_sitting(person)
         self._authenticator.review()
 
-    def erase(self, owner_pin: str, person: str) -> None:
+    def erase(self, owner_pin: "str | Sealed", person: str) -> None:
         """The owner goes last, which leaves the board blank."""
         self._check_change(owner_pin, OWNER)
         if person == OWNER and len(self._roster.ids) > 1:
@@ -85,10 +91,12 @@ class Keypad:
         if event.looks and self._stand_alone:
             self._roster.add_sitting(event.person, event.looks)
 
-    def _check(self, pin: str, person: str) -> None:
-        self._pins.check(self._roster.id_of(person), pin, self._authenticator.now_ms)
+    def _check(self, pin: "str | Sealed", person: str) -> None:
+        person_id = self._roster.id_of(person)
+        if not isinstance(pin, Sealed):
+            self._pins.check(person_id, pin, self._authenticator.now_ms)
 
-    def _check_change(self, pin: str, person: str) -> None:
+    def _check_change(self, pin: "str | Sealed", person: str) -> None:
         if not self._stand_alone:
             raise Denied("ask_the_gateway")
         self._check(pin, person)

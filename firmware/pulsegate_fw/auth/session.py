@@ -15,7 +15,7 @@ TOUCH_MS = 15_000  # as long as one lease
 SUSPEND_AFTER_MS = 15_000
 _END_AFTER_MS = 60_000
 _LONGEST_MS = 12 * 3_600_000
-_SUSTAINED_MISMATCHES = 6  # usable looks in a row
+_SUSTAINED_MISMATCHES = 9  # usable looks in a row
 
 
 class Session:

@@ -1,5 +1,6 @@
 """The tensors and operators in a .tflite file. Field numbers are those of its schema."""
 
+from pulsegate_fw.inference.errors import UnsupportedModel, require
 from pulsegate_fw.inference.flatbuffer import Reader, Table
 
 TYPE_CHECKING = False
@@ -10,15 +11,6 @@ INT32 = 2
 INT16 = 7
 INT8 = 9
 _TYPE_NAMES = {0: "FLOAT32", 1: "FLOAT16", 2: "INT32", 3: "UINT8", 7: "INT16", 9: "INT8"}
-
-
-class UnsupportedModel(ValueError):
-    """The file is damaged, or asks for something that the engine would not compute exactly."""
-
-
-def require(condition: object, problem: str) -> None:
-    if not condition:
-        raise UnsupportedModel(problem)
 
 
 class Tensor:

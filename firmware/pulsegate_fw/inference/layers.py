@@ -4,7 +4,8 @@ A layer checks its operator and reserves scratch memory. Its `plan` takes the pl
 and returns the place of its input and the calls that lead from one to the other.
 """
 
-from pulsegate_fw.inference.graph import Operator, require
+from pulsegate_fw.inference.errors import require
+from pulsegate_fw.inference.graph import Operator
 from pulsegate_fw.inference.linear import Linear
 from pulsegate_fw.inference.program import Workspace, zeros_like
 
@@ -25,7 +26,7 @@ class Reshape:
 
 
 class _Windowed:
-    """Multiplies evenly spaced windows of a tensor by one matrix. The first starts `margin` early."""
+    """Multiplies evenly spaced windows by one matrix. The first starts `margin` early."""
 
     def __init__(
         self,

@@ -22,7 +22,7 @@ INT16_RESULTS = (2, 0, -32768)
 # milliseconds, so that a soft timer can sample in between.
 _MOST_WEIGHTS = const(3328)
 _MOST_SUMS = const(832)
-_MOST_PRODUCTS = const(56_000)
+MOST_PRODUCTS = const(56_000)
 
 
 class Linear:
@@ -52,7 +52,7 @@ class Linear:
         self._width = width = words_for(depth)
         self._resident = len(matrices) > 1 or depth % 4 > 0
 
-        most = min(_MOST_SUMS // windows, _MOST_PRODUCTS // (windows * depth))
+        most = min(_MOST_SUMS // windows, MOST_PRODUCTS // (windows * depth))
         most = max(most if self._resident else min(most, _MOST_WEIGHTS // depth), 2) // 2 * 2
         self._batches = [(row, min(most, self.rows - row)) for row in range(0, self.rows, most)]
         most = min(most, self.rows + self.rows % 2)

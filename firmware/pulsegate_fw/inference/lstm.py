@@ -2,7 +2,8 @@
 
 from array import array
 
-from pulsegate_fw.inference.graph import INT16, Operator, require
+from pulsegate_fw.inference.errors import require
+from pulsegate_fw.inference.graph import INT16, Operator
 from pulsegate_fw.inference.linear import INT16_RESULTS, Linear, rescale
 from pulsegate_fw.inference.program import Workspace, job, seen_as, zeros_like
 from pulsegate_fw.inference.scaling import power_of_two, scale_row, split

@@ -2,8 +2,7 @@
 
 from array import array
 
-import micropython
-
+from pulsegate_fw.inference.engine import read
 from pulsegate_fw.inference.graph import Tensor
 
 TYPE_CHECKING = False
@@ -56,9 +55,9 @@ class Workspace:
         self.weights, self.inputs, self.sums = (words(size) for size in self._sizes)
 
     def load_weights(self, position: int, count: int, widening: "array[int]") -> "list[Call]":
-        """Calls that bring `count` words of the file into `weights`. Position 0 reads on."""
+        """Calls that bring `count` words of the file into `weights`."""
         return [
-            (_read, self._file, position, memoryview(self.sums)[:count], None),
+            (read, self._file, position, memoryview(self.sums)[:count], None),
             (self.kernels.widen, self.sums, self.weights, self.sums, widening),
         ]
 
@@ -83,7 +82,7 @@ class Workspace:
         buffers: "dict[int, object]" = {}
         converted: "dict[int, Any]" = {}  # an LSTM's steps share most of their calls
         for call in calls:
-            if call[0] is not _read:
+            if call[0] is not read:
                 converted[id(call)] = (call[0],) + tuple(addressof(one) for one in call[1:])
                 buffers.update({id(one): one for one in call[1:]})
         return [converted.get(id(call), call) for call in calls], list(buffers.values())
@@ -92,10 +91,3 @@ class Workspace:
 def spacing(windows: int, depth: int, hop: int) -> int:
     """Windows overlap in place if each starts on a word. Otherwise they are copied apart."""
     return words_for(depth) if hop % 4 or windows == 1 else hop // 4
-
-
-@micropython.native
-def _read(file: "BinaryIO", position: int, target: memoryview, _: None) -> None:
-    if position:
-        file.seek(position)
-    file.readinto(target)  # type: ignore[attr-defined]

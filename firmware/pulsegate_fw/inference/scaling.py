@@ -2,7 +2,7 @@
 
 from array import array
 
-from pulsegate_fw.inference.graph import require
+from pulsegate_fw.inference.errors import require
 
 _FRACTION_BITS = 23
 _EXPONENT_BIAS = 127

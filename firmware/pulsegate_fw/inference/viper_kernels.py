@@ -139,13 +139,14 @@ def squash(totals: ptr16, values: ptr16, table: ptr16, job: ptr32) -> int:
     factor = job[1]
     doubled = job[2]
     offset = 256 if doubled else (1 << 24) + 512
-    for i in range(job[0]):
-        value = (totals[i] ^ 0x8000) + (values[i] ^ 0x8000) - 0x10000
+    left = job[0]
+    while left:
+        value = (totals[0] ^ 0x8000) + (values[0] ^ 0x8000) - 0x10000
         if value > 32767:
             value = 32767
         elif value < -32768:
             value = -32768
-        totals[i] = value & 0xFFFF
+        totals[0] = value & 0xFFFF
         value = (value * factor + 4) >> 3
         sign = value >> 31
         place = ((value ^ sign) - sign) << doubled
@@ -153,7 +154,10 @@ def squash(totals: ptr16, values: ptr16, table: ptr16, job: ptr32) -> int:
             place = 255 << 9
         below = table[place >> 9]
         level = (below - 0x8000 << 9) + (place & 511) * (table[(place >> 9) + 1] - below)
-        values[i] = (level ^ sign) + offset >> 10 - doubled & 0xFFFF
+        values[0] = (level ^ sign) + offset >> 10 - doubled & 0xFFFF
+        totals = ptr16(int(totals) + 2)
+        values = ptr16(int(values) + 2)
+        left -= 1
     return 0
 
 
@@ -174,8 +178,11 @@ def product(gates: ptr16, values: ptr16, sums: ptr32, job: ptr32) -> int:
     """Job: count. Multiplies gates, which are never negative, by int16 values."""
     bias = 1 << 29
     bias += bias  # too wide for a literal on a board
-    for i in range(job[0]):
-        sums[i] = gates[i] * ((values[i] ^ 0x8000) - 0x8000) + bias
+    left = job[0]
+    while left:
+        sums[0] = gates[0] * ((values[0] ^ 0x8000) - 0x8000) + bias
+        gates = ptr16(int(gates) + 2)
+        values = ptr16(int(values) + 2)
+        sums = ptr32(int(sums) + 4)
+        left -= 1
     return 0
-
-

@@ -1,88 +1,96 @@
-"""The board's side of the link: answers its gateway, does as it says, and reports to it."""
-
-import json
-from binascii import unhexlify
-from struct import pack
+"""Does as the board's host says, and reports to it."""
 
 from pulsegate_fw.auth import events
 from pulsegate_fw.auth.authenticator import Authenticator
 from pulsegate_fw.auth.events import Denied, Event
+from pulsegate_fw.auth.keypad import Keypad, Sealed
 from pulsegate_fw.flash import Flash
-from pulsegate_fw.link import frames
-from pulsegate_fw.link.crypto import BadFrame
+from pulsegate_fw.link import orders as actions
+from pulsegate_fw.link.endpoint import Endpoint
 from pulsegate_fw.link.serial import SerialPort
 from pulsegate_fw.signal.summary import looks_to_text
 from pulsegate_fw.vectors import to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-# What an operator's window is for.
-ENROLL = "enroll"
-EXTEND = "extend"
-CONFIRM = "confirm"
+    from pulsegate_fw.link.endpoint import Port
 
 
 class Agent:
-    """The gateway keeps repeating what it wants, so a lost frame or a restart needs no recovery."""
+    """The host keeps repeating what it wants, so a lost frame or a restart needs no recovery.
 
-    def __init__(self, flash: Flash, authenticator: Authenticator, port: SerialPort) -> None:
-        device = flash.read("device")
-        self._device_id = unhexlify(device["id"])
-        self._key = unhexlify(device["key"])
-        self._test_board: bool = device["test"]
+    A gateway sends people and windows. A stand-alone board ignores those, and takes commands.
+    """
+
+    def __init__(
+        self,
+        flash: Flash,
+        authenticator: Authenticator,
+        keypad: Keypad,
+        lost_samples: "Callable[[], int]",
+    ) -> None:
+        device, network = flash.read("device"), flash.read("network")
+        ports: "list[Port]" = [SerialPort()]
+        self._wifi = None
+        if network:
+            from pulsegate_fw.link.wifi import WifiPort
+
+            self._wifi = WifiPort(network, device["id"])
+            ports.append(self._wifi)
+        self._endpoint = Endpoint(flash, device, ports)
+        self._stand_alone = "stand_alone" in device
         self._authenticator = authenticator
-        self._port = port
-        self._channels = frames.Channels()
-        # A board's random numbers are not dependable, so its nonces count boots and calls.
-        self._boots: int = flash.read("boots").get("count", 0) + 1
-        flash.write("boots", {"count": self._boots})
-        self._calls = 0
+        self._keypad = keypad
+        self._lost_samples = lost_samples
+        self._unsent: list[tuple[Event, str, int]] = []  # with its window and its wearing
         self._wearings = 0
-        self._challenge = ""
         self._window = ""  # the last of an operator's windows, which is never entered twice
         self._in_window = False
+        self._done: "dict[str, Any]" = {"id": ""}  # the answer to the last command
+
+    def note(self, event: Event) -> None:
+        """Sealing takes milliseconds, so it waits until the board itself has acted."""
+        self._wearings += event.kind == events.OPENED
+        self._unsent.append((event, self._window, self._wearings))
 
     def poll(self) -> None:
-        line = self._port.read_line()
-        if line is None:
+        self._report()  # first, or an older decision would echo a newer challenge
+        orders = self._endpoint.receive()
+        if orders is None:
             return
-        try:
-            frame = frames.from_line(line)
-            if frame.startswith(frames.CALL):
-                self._answer(frame[len(frames.CALL) :])
-            else:
-                self._obey(json.loads(self._channels.open(frame)))
-        except BadFrame:
-            pass
+        if not self._stand_alone and "command" not in orders:
+            self._follow_gateway(orders)
+        command = orders.get("command")
+        if command and command["id"] != self._done["id"]:
+            self._done = {"id": command["id"], "reason": self._perform(command)}
+        self._report()
+        if command:
+            self._send("done", dict(self._done, **self._describe()))
+        else:
+            revision = None if self._stand_alone else self._authenticator.roster.revision
+            self._send("status", {"revision": revision, "lost_samples": self._lost_samples()})
 
-    def report(self, event: Event) -> None:
-        if event.kind == events.OPENED:
-            self._wearings += 1
-        self._send(
-            event.kind,
-            person=event.person,
-            reason=event.reason,
-            method=event.method,
-            percent=event.percent,
-            embeddings=[to_text(embedding) for embedding in event.embeddings],
-            looks=looks_to_text(event.looks),
-            wearing=f"{self._boots}-{self._wearings}",
-        )
+    def _report(self) -> None:
+        while self._unsent:
+            event, window, wearing = self._unsent.pop(0)
+            fields = {
+                "person": event.person,
+                "reason": event.reason,
+                "method": event.method,
+                "percent": event.percent,
+                "window": window,
+                "wearing": f"{self._endpoint.boots}-{wearing}",
+            }
+            if not self._stand_alone:
+                fields["embeddings"] = [to_text(embedding) for embedding in event.embeddings]
+                fields["looks"] = looks_to_text(event.looks)
+            self._send(event.kind, fields)
 
-    def _answer(self, call: bytes) -> None:
-        if len(call) != frames.CALL_NONCE_BYTES:
-            raise BadFrame("not a call")
-        self._calls += 1
-        nonce = pack(">II", self._boots, self._calls)
-        handshake = frames.Handshake(self._key, self._test_board, call, self._device_id, nonce)
-        self._channels.offered = handshake.board_channel()
-        self._port.write_line(frames.to_line(handshake.answer))
-
-    def _obey(self, orders: "dict[str, Any]") -> None:
+    def _follow_gateway(self, orders: "dict[str, Any]") -> None:
         authenticator = self._authenticator
-        self._challenge = orders["challenge"]
         if "people" in orders:
             authenticator.roster.assign(orders["people"], orders["revision"])
             authenticator.review()
@@ -92,27 +100,58 @@ class Agent:
             authenticator.cancel(events.TIMED_OUT)
         elif window and window["id"] != self._window:
             self._enter(window)
-        self._send("status", revision=authenticator.roster.revision)
 
     def _enter(self, window: "dict[str, Any]") -> None:
         authenticator, person, action = self._authenticator, window["person"], window["action"]
         authenticator.cancel(events.SUPERSEDED)  # while its report still names the old window
         self._window, self._in_window = window["id"], True
         try:
-            if action == CONFIRM:
+            if action == actions.CONFIRM:
                 authenticator.confirm(person, events.OPERATOR)
             else:
-                authenticator.start_enrollment(person, action == EXTEND, window["within_ms"])
+                extending = action == actions.EXTEND
+                authenticator.start_enrollment(person, extending, window["within_ms"])
         except Denied as denial:
-            refusal = events.NOT_CONFIRMED if action == CONFIRM else events.NOT_ENROLLED
-            self.report(Event(refusal, person, denial.reason))
+            refusal = events.NOT_CONFIRMED if action == actions.CONFIRM else events.NOT_ENROLLED
+            self.note(Event(refusal, person, denial.reason))
 
-    def _send(self, kind: str, **fields: object) -> None:
-        if self._channels.live:
-            fields["kind"] = kind
-            fields["model"] = self._authenticator.recognizer.id
-            fields["window"] = self._window
-            # Echoing it lets the gateway refuse a delayed report, though the board has no clock.
-            fields["challenge"] = self._challenge
-            frame = self._channels.live.seal(json.dumps(fields).encode())
-            self._port.write_line(frames.to_line(frame))
+    def _perform(self, command: "dict[str, Any]") -> str:
+        """Returns why not, if the board will not do it."""
+        action, keypad = command["action"], self._keypad
+        try:
+            if action == actions.SET_PIN:
+                keypad.set_pin(command["pin"], Sealed(), command["person"])
+            elif action == actions.CANCEL:
+                self._authenticator.cancel(events.SUPERSEDED)
+                keypad.await_owner()
+            elif action != actions.DESCRIBE:
+                changes = {
+                    actions.ENROLL: keypad.enroll,
+                    actions.EXTEND: keypad.extend,
+                    actions.CONFIRM: keypad.confirm,
+                    actions.UNDO: keypad.undo,
+                    actions.ERASE: keypad.erase,
+                }
+                changes[action](Sealed(), command["person"])
+        except Denied as denial:
+            return denial.reason
+        except ValueError as error:
+            return str(error)
+        return ""
+
+    def _describe(self) -> "dict[str, Any]":
+        authenticator = self._authenticator
+        return {
+            "stand_alone": self._stand_alone,
+            "people": sorted(authenticator.roster.ids),
+            "wearer": authenticator.wearer,
+            "worn": authenticator.worn,
+            "locked_out": authenticator.locked_out,
+            "engine": authenticator.recognizer.engine,
+            "lost_samples": self._lost_samples(),
+            "network": self._wifi and self._wifi.state,
+        }
+
+    def _send(self, kind: str, fields: "dict[str, Any]") -> None:
+        fields["kind"], fields["model"] = kind, self._authenticator.recognizer.id
+        self._endpoint.send(fields)

@@ -3,6 +3,7 @@
 from hashlib import sha256
 from struct import pack
 
+import micropython
 from cryptolib import aes
 
 TAG_BYTES = 16
@@ -55,7 +56,8 @@ def _mac(key: bytes, nonce: bytes, header: bytes, message: bytes) -> bytes:
 
 def _key_stream(key: bytes, nonce: bytes, length: int) -> bytes:
     """The stream for a message of `length`, followed by the stream for its tag."""
-    counters = b"".join(b"\x01" + nonce + pack(">H", i) for i in range((length + 31) // 16))
+    counters = bytearray((b"\x01" + nonce + bytes(2)) * ((length + 31) // 16))
+    _count(counters, len(counters) // 16)
     stream = bytes(aes(key, _ECB).encrypt(counters))
     return stream[16 : 16 + length] + stream[:16]
 
@@ -65,4 +67,22 @@ def _padded(data: bytes) -> bytes:
 
 
 def _xor(first: bytes, second: bytes) -> bytes:
-    return bytes(a ^ b for a, b in zip(first, second))
+    result = bytearray(first)
+    _xor_into(result, second, len(result))
+    return bytes(result)
+
+
+@micropython.viper
+def _xor_into(target: ptr8, other: ptr8, count: int) -> int:
+    for i in range(count):
+        target[i] ^= other[i]
+    return 0
+
+
+@micropython.viper
+def _count(blocks: ptr8, count: int) -> int:
+    """Number 16-byte blocks from 0, in their last two bytes."""
+    for i in range(count):
+        blocks[16 * i + 14] = i >> 8
+        blocks[16 * i + 15] = i & 0xFF
+    return 0

@@ -13,6 +13,7 @@ SEALED = b"\x01S"  # either way: a rising counter, a message under AES-CCM
 CALL_NONCE_BYTES = 16
 DEVICE_ID_BYTES = 8
 LONGEST_LINE = 12_288  # an enrollment of two signals takes 9 kB
+LONGEST_ORDERS = 4096  # of a line to a board
 
 _MARK = b"PG:"
 _HEADER_BYTES = 6

@@ -4,12 +4,16 @@ import select
 import sys
 
 import micropython
+from micropython import const
 
-_LONGEST_ORDER = 4096
+from pulsegate_fw.link.frames import LONGEST_ORDERS
+
+_PIECE = const(32)  # 3 ms on a UART; soft timers run between pieces
+_PATIENCE_MS = const(20)  # for a host that has begun to read a line
 
 
 class SerialPort:
-    """Never waits: a line that nobody is there to read is dropped."""
+    """A line that nobody is there to read is dropped."""
 
     def __init__(self) -> None:
         micropython.kbd_intr(-1)  # or line noise could stop the firmware
@@ -21,17 +25,20 @@ class SerialPort:
 
     def read_line(self) -> bytes | None:
         """The next whole line, if one has arrived."""
-        for _ in range(_LONGEST_ORDER):  # a flood must not keep the caller from its samples
-            byte = self._readable.poll(0) and sys.stdin.buffer.read(1)
+        waiting, read, line = self._readable.poll, sys.stdin.buffer.read, self._line
+        for _ in range(1024):  # a flood must not keep the caller from its samples
+            byte = waiting(0) and read(1)
             if not byte:
                 break
             if byte == b"\n":
-                line, self._line = bytes(self._line), bytearray()
-                return line
-            if len(self._line) <= _LONGEST_ORDER:
-                self._line.extend(byte)
+                self._line = bytearray()
+                return bytes(line)
+            if len(line) <= LONGEST_ORDERS:
+                line.extend(byte)
         return None
 
     def write_line(self, line: bytes) -> None:
-        if self._writable.poll(0):
-            sys.stdout.buffer.write(line)
+        for start in range(0, len(line), _PIECE):
+            if not self._writable.poll(_PATIENCE_MS if start else 0):
+                return
+            sys.stdout.buffer.write(line[start : start + _PIECE])

@@ -1,53 +1,69 @@
-"""An ECG amplifier such as the AD8232, or an analog pulse sensor, on an ADC pin."""
+"""Sensors on an ADC pin: an analog pulse sensor, and the AD8232 ECG amplifier."""
 
-from array import array
+from time import ticks_us
 
-from machine import ADC, Pin, Timer
-from micropython import const
+import micropython
+from machine import ADC, Timer
 
-from pulsegate_fw.signal.filters import BLOCK, RATE_HZ
+from pulsegate_fw.pins import WiringError, input_pin, open_pin, output_pin
+from pulsegate_fw.sensors.sensor import Sensor
+from pulsegate_fw.signal.filters import RATE_HZ
 
-_QUEUED_BLOCKS = const(4)
-_LEAD_OFF_SAMPLES = BLOCK // 4  # fewer in a block are a glitch; chatter at mains rate is half
+_ESP32 = hasattr(ADC, "ATTN_11DB")
 
 
-class AnalogSensor:
-    """Samples on a timer, and queues 1.5 s for a caller that is busy."""
+class AnalogSensor(Sensor):
+    """Cannot tell whether it is touched; a flat line stands for that."""
 
-    def __init__(self, pin: int, lead_off_pins: tuple[int, ...] = (), timer: int = -1) -> None:
-        self.contact = False  # during the block that `read` last returned
-        self._adc = ADC(Pin(pin))
-        self._lead_off_pins = [Pin(number, Pin.IN) for number in lead_off_pins]
-        self._blocks = [array("i", [0] * BLOCK) for _ in range(_QUEUED_BLOCKS)]
-        self._lead_offs = bytearray(_QUEUED_BLOCKS)
-        self._filled = 0  # samples in the block being written
-        self._written = 0
-        self._taken = 0
-        self._timer = Timer(timer)
-        self._timer.init(freq=RATE_HZ, callback=self._sample)
+    _timers_taken = 0  # an ESP32 has only numbered timers, which we take from 0 up
 
-    def ready(self) -> bool:
-        return self._taken != self._written
+    def __init__(self, pin: int) -> None:
+        super().__init__(RATE_HZ)
+        self._read = _open_adc(pin).read_u16
+        self._timer = Timer(AnalogSensor._timers_taken if _ESP32 else -1)
+        AnalogSensor._timers_taken += 1
 
-    def read(self) -> "array[int]":
-        """The next block of samples, once one is `ready`."""
-        # Anyone might have taken over during a block that was overwritten.
-        overwritten = self._written - self._taken >= _QUEUED_BLOCKS
-        slot = self._taken % _QUEUED_BLOCKS
-        self._taken += 1
-        self.contact = not overwritten and self._lead_offs[slot] < _LEAD_OFF_SAMPLES
-        return self._blocks[slot]
+    def power(self, on: bool) -> None:
+        if not on:
+            self._timer.deinit()
+            return
+        try:
+            self._timer.init(freq=RATE_HZ, callback=self._sample, hard=True)
+        except (TypeError, ValueError):  # an ESP32 has no hard timers, nor a Pico before 1.26
+            self._timer.init(freq=RATE_HZ, callback=self._sample)
 
+    @micropython.native
     def _sample(self, timer: Timer) -> None:
-        slot = self._written % _QUEUED_BLOCKS
-        if self._filled == 0:
-            self._lead_offs[slot] = 0
-        self._blocks[slot][self._filled] = self._adc.read_u16()
-        for pin in self._lead_off_pins:
-            if pin.value():
-                self._lead_offs[slot] += 1
-                break
-        self._filled += 1
-        if self._filled == BLOCK:
-            self._filled = 0
-            self._written += 1
+        self.push(ticks_us(), self._read(), True)
+
+
+class AD8232(AnalogSensor):
+    """With two electrodes, leave out `lo_minus`. With `shutdown`, it sleeps while unworn."""
+
+    def __init__(
+        self, output: int, lo_plus: int, lo_minus: int | None = None, shutdown: int | None = None
+    ) -> None:
+        super().__init__(output)
+        self._plus_is_off = input_pin(lo_plus, "LO+").value
+        self._minus_is_off = input_pin(lo_plus if lo_minus is None else lo_minus, "LO-").value
+        self._running = None if shutdown is None else output_pin(shutdown, "SDN")
+
+    def power(self, on: bool) -> None:
+        if self._running:
+            self._running.value(on)
+        super().power(on)
+
+    @micropython.native
+    def _sample(self, timer: Timer) -> None:
+        self.push(ticks_us(), self._read(), not (self._plus_is_off() or self._minus_is_off()))
+
+
+def _open_adc(number: int) -> ADC:
+    pin, usable = open_pin(number, "a sensor's output"), "32 to 39" if _ESP32 else "26, 27 or 28"
+    try:
+        adc = ADC(pin, atten=ADC.ATTN_11DB) if _ESP32 else ADC(pin)
+    except ValueError:
+        raise WiringError(f"pin {number} has no ADC; wire the sensor's output to GPIO {usable}")
+    if _ESP32 and repr(adc.block()).startswith("ADCBlock(2"):
+        raise WiringError(f"pin {number} is on ADC2, which fails with Wi-Fi on; use GPIO {usable}")
+    return adc

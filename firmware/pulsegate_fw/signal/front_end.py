@@ -26,8 +26,9 @@ class FrontEnd:
         self._raw = words(kernels.RING)
         self._clean = words(kernels.RING)
         self._work = words(BEAT_SAMPLES)
-        self._beats: "list[tuple[int, array[int] | None]]" = []  # None where clipped
+        self._beats: "list[tuple[int, array[int] | None]]" = []  # None where spoiled
         self._faults: list[str | None] = []  # of each recent block
+        self._spoiled_by = quality.CLIPPED  # the last such beat
 
     def feed(self, block: "array[int]") -> list[int]:
         """Take BLOCK samples. Returns the sample numbers of the beats found since the last call."""
@@ -54,7 +55,7 @@ class FrontEnd:
         times = self.beat_times(window_ms)
         whole = [beat for at, beat in self._beats if beat and at in times]
         if 2 * len(whole) < len(times) or len(whole) < _FEWEST_BEATS <= len(times):
-            raise UnusableSignal(self._explain(quality.CLIPPED))
+            raise UnusableSignal(self._explain(self._spoiled_by))
         if not self._beats_stand_out():
             raise UnusableSignal(self._explain(quality.NOISE))
         if len(whole) < _FEWEST_BEATS:
@@ -104,7 +105,7 @@ class FrontEnd:
         centre = first + (offset + 8) // 16
         if centre >= before:
             start = (first - before) % kernels.RING
-            self._beats.append((centre, self._cut(16 * start + offset, shift)))
+            self._beats.append((centre, self._cut(16 * start + offset, shift, before, reach)))
             del self._beats[:-_KEPT_BEATS]
         return centre
 
@@ -112,8 +113,16 @@ class FrontEnd:
         """Where in this stretch of the clean ring a beat's middle is, in sixteenths of a sample."""
         raise NotImplementedError
 
-    def _cut(self, start_sixteenths: int, shift: int) -> "array[int] | None":
-        if kernels.is_clipped(self._raw, start_sixteenths // 16, BEAT_SAMPLES):
+    def _cut(
+        self, start_sixteenths: int, shift: int, before: int, reach: int
+    ) -> "array[int] | None":
+        raw, start = self._raw, start_sixteenths // 16
+        in_core = kernels.marks(raw, start + before - reach, 2 * reach)
+        if in_core or kernels.marks(raw, start, BEAT_SAMPLES) & kernels.MISSING:
+            self._spoiled_by = quality.LOST_SAMPLES
+            return None
+        if kernels.is_clipped(raw, start, BEAT_SAMPLES):
+            self._spoiled_by = quality.CLIPPED
             return None
         beat = blank(BEAT_SAMPLES)
         kernels.cut(self._clean, start_sixteenths, shift, self._work, BEAT_SAMPLES)

@@ -6,7 +6,12 @@ A ring holds the last RING samples, indexed by sample number. Words carry the bi
 import micropython
 from micropython import const
 
-RING = const(1024)
+RING = const(512)
+# A sample has 24 bits. Above them, a sensor marks those that it made up to fill a gap.
+SAMPLE_BITS = const(0xFFFFFF)
+BLURRED = const(1 << 24)  # a short gap, which spoils only a steep wave
+MISSING = const(1 << 25)
+
 _WRAP = const(RING - 1)
 _BIAS = const(1 << 29)
 _HALF_BIAS = const(1 << 15)
@@ -19,19 +24,27 @@ def take_steps(samples: ptr32, raw: ptr32, steps: ptr32, start: int, count: int)
     """Write each sample's step from the last, in eighths of a count. Returns how many moved.
 
     Steps are taken modulo 2**24, which makes a sensor's offset and signedness irrelevant. `raw`
-    receives the samples themselves, modulo the same.
+    receives the samples themselves, with their marks.
     """
     previous = (raw[(start - 1) & _WRAP] if start else samples[0]) & 0xFFFFFF
     moved = 0
     for i in range(count):
         sample = samples[i] & 0xFFFFFF
-        raw[(start + i) & _WRAP] = sample
+        raw[(start + i) & _WRAP] = samples[i]
         step = ((sample + 0x800000 - previous) & 0xFFFFFF) - 0x800000
         steps[i] = (step << 3) + _BIAS
         previous = sample
         if step:
             moved += 1
     return moved
+
+
+@micropython.viper
+def marks(raw: ptr32, start: int, count: int) -> int:
+    found = 0
+    for i in range(start, start + count):
+        found |= raw[i & _WRAP]
+    return found & (BLURRED | MISSING)
 
 
 @micropython.viper

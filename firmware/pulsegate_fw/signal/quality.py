@@ -10,6 +10,7 @@ TOO_SHORT = "too_short"
 TWO_HEARTS = "two_hearts"
 MISSING = "missing_signal"
 UNSTEADY = "unsteady"
+LOST_SAMPLES = "lost_samples"
 
 ADVICE = {
     FLAT: "the signal is a flat line; check the sensor's contact and wiring",
@@ -21,6 +22,7 @@ ADVICE = {
     TOO_SHORT: "the signal is too short; it takes at least 6 s and 4 heartbeats",
     TWO_HEARTS: "the pulses do not follow the ECG's beats; both sensors must be on one person",
     MISSING: "this model needs both ECG and PPG, and one of them is missing",
+    LOST_SAMPLES: "too many samples were lost; poll more often, and check the sensor's wires",
     UNSTEADY: "the heartbeat keeps changing shape; keep still and check the sensor's contact",
 }
 

@@ -1,6 +1,5 @@
 """The files that make up an installation."""
 
-import json
 import subprocess
 import tempfile
 from functools import cache
@@ -19,6 +18,8 @@ Files = dict[str, bytes]  # by path on the board
 SOURCE = Path(pulsegate_fw.__file__).parent
 LIBRARY = f"lib/{SOURCE.name}"
 MAIN = "main.py"
+STAGED = ".staged"
+FINISHER_START = "import machine, micropython\nmicropython.kbd_intr(-1)  # finishing an update\n"
 
 # In the order in which sys.implementation._mpy numbers them.
 _ARCHITECTURES = (
@@ -84,19 +85,21 @@ def records(**by_name: dict[str, Any]) -> Files:
     return {record_path(name): encode(record) for name, record in by_name.items()}
 
 
-def finisher(staged: list[str], outdated: list[str]) -> bytes:
-    """A main.py that puts staged files in place, the real main.py last. It may run many times."""
-    steps = [(path, None) for path in outdated]
-    steps += [(f"{path}.staged", path) for path in sorted(staged, key=MAIN.__eq__)]
-    script = f"""\
-import errno, json, machine, micropython, os
-micropython.kbd_intr(-1)
-for old, new in json.loads({json.dumps(steps)!r}):
+def finishing_steps(staged: list[str], outdated: list[str]) -> str:
+    """A script that puts staged files in place, main.py last. It may run many times."""
+    steps: list[tuple[str, str | None]] = [(path, None) for path in outdated]
+    steps += [(path + STAGED, path) for path in sorted(staged, key=MAIN.__eq__)]
+    return f"""\
+import errno, os
+for old, new in {steps!r}:
     try:
         os.rename(old, new) if new else os.remove(old)
     except OSError as error:
         if error.errno != errno.ENOENT:
             raise
-machine.reset()
 """
-    return script.encode()
+
+
+def finisher(steps: str) -> bytes:
+    """The main.py that completes an update, should the power fail during its steps."""
+    return f"{FINISHER_START}{steps}machine.reset()\n".encode()

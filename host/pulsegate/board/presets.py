@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pulsegate_fw.auth.recognizer import DEFAULT_POLICY
+from pulsegate_fw.auth.session import WEAR
 from pulsegate_models.errors import BadInput
 
 MAINTENANCE_PIN = 22  # main.py has it too, so that it works whatever else is damaged
@@ -15,6 +17,17 @@ SENSORS = {
     "pulse": ("ppg", ("pulse",)),
 }
 _OPTIONAL = ("lo_minus", "shutdown", "led", "output")
+_WIRES = {
+    "ecg": "AD8232 OUTPUT",
+    "lo_plus": "AD8232 LO+",
+    "lo_minus": "AD8232 LO-",
+    "shutdown": "AD8232 SDN",
+    "sda": "MAX30102 SDA",
+    "scl": "MAX30102 SCL",
+    "pulse": "the pulse sensor's signal",
+    "led": "the state LED, which is on the board",
+    "output": "high while someone is signed in",
+}
 
 Pins = dict[str, int | str | None]
 
@@ -22,6 +35,7 @@ Pins = dict[str, int | str | None]
 @dataclass(frozen=True)
 class Preset:
     name: str
+    machine: str  # as MicroPython names it
     pins: Pins
     analog_pins: tuple[int, ...]
     digital_pins: tuple[int, ...]  # that can drive, and have a pull-up
@@ -32,7 +46,10 @@ class Preset:
         signals = [SENSORS[sensor][0] for sensor in sensors]
         if len(set(signals)) < len(signals):
             raise BadInput("a board takes one sensor for each signal: max30102 or pulse, not both")
-        names = [name for sensor in sensors for name in SENSORS[sensor][1]] + ["led", "output"]
+        names = [name for sensor in sorted(sensors) for name in SENSORS[sensor][1]] + [
+            "led",
+            "output",
+        ]
         for name, pin in changes.items():
             allowed = self.analog_pins if name in ("ecg", "pulse") else self.digital_pins
             if name not in names:
@@ -58,11 +75,26 @@ _ESP32: Pins = {
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("pico", _PICO, (26, 27, 28), (*range(22), 25, 26, 27, 28), False),
-        Preset("pico-w", _PICO | {"led": "LED"}, (26, 27, 28), (*range(22), 26, 27, 28), True),
+        Preset(
+            "pico",
+            "Raspberry Pi Pico with RP2040",
+            _PICO,
+            (26, 27, 28),
+            (*range(22), 25, 26, 27, 28),
+            False,
+        ),
+        Preset(
+            "pico-w",
+            "Raspberry Pi Pico W with RP2040",
+            _PICO | {"led": "LED"},
+            (26, 27, 28),
+            (*range(22), 26, 27, 28),
+            True,
+        ),
         # Its other analog pins belong to ADC2, which fails while Wi-Fi is on.
         Preset(
             "esp32",
+            "Generic ESP32 module with ESP32",
             _ESP32,
             (32, 33, 34, 35, 36, 39),
             (2, 4, 5, 13, 14, 16, 17, 18, 19, 21, 23, 25, 26, 27, 32, 33),
@@ -81,7 +113,16 @@ def preset_for(machine: str) -> Preset:
     raise BadInput(f"there is no preset for {machine}; choose the nearest with --board")
 
 
-def board_record(wiring: Pins, policy: str, mode: str) -> dict[str, Any]:
+def describe(wiring: Pins) -> str:
+    lines = [f"  GPIO {pin!s:<4}{_WIRES[name]}" for name, pin in wiring.items() if pin is not None]
+    return "\n".join([*lines, "  and each sensor's supply to 3.3 V and GND"])
+
+
+def sensors_for(signals: Collection[str]) -> list[str]:
+    return [{"ecg": "ad8232", "ppg": "pulse"}[signal] for signal in signals]
+
+
+def board_record(wiring: Pins, policy: str = DEFAULT_POLICY, mode: str = WEAR) -> dict[str, Any]:
     """What `pulsegate_fw.settings` reads."""
     pins = {name: pin for name, pin in wiring.items() if pin is not None}
     return {"pins": pins, "policy": policy, "mode": mode}

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from pulsegate.cli import data, demo, evaluate, gateway, people, signals, train
+from pulsegate.cli import bench, board, data, demo, evaluate, gateway, people, signals, train
 from pulsegate.cli.common import BAD_INPUT, NO_SIGNAL, fail
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.errors import BadInput
@@ -42,9 +42,11 @@ for _command in (
     people.people,
     people.undo,
     people.erase,
+    board.board,
     gateway.gateway,
     data.data,
     train.train,
     evaluate.evaluate,
+    bench.bench,
 ):
     main.add_command(_command)

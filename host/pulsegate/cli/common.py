@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
+from pulsegate_fw.auth import events
+from pulsegate_fw.signal.quality import ADVICE
+
 if TYPE_CHECKING:
     from pulsegate.store import Store
 
@@ -63,6 +66,20 @@ def wants_json() -> bool:
 
 def report(result: Mapping[str, object], text: str) -> None:
     click.echo(json.dumps(result, allow_nan=False) if wants_json() else text)
+
+
+def describe_event(event: Mapping[str, Any], extend_command: str) -> str:
+    """A board's event, with what its wearer should do about it."""
+    guidance = {
+        events.ENROLLING: "wear the sensor and keep still",
+        events.CHANGE_POSTURE: "keep it on and stand up, or sit down; or take it off to finish",
+        events.ADD_ANOTHER_DAY: f"on another day, run `{extend_command}`",
+    }
+    words = [event[key] for key in ("event", "reason") if event.get(key)]
+    if event.get("percent"):
+        words.append(f"{event['percent']}%")
+    advice = (guidance | ADVICE).get(event.get("reason") or event["event"])
+    return " ".join(words) + (f": {advice}" if advice else "")
 
 
 def open_store() -> "Store":

@@ -15,8 +15,14 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--data", type=PATH, metavar="DIR", help="A folder holding ecg-id/, for real ECG.")
 @model_option("ecg")
+@click.option(
+    "--engine",
+    type=click.Choice(["viper", "tflm"]),
+    default="viper",
+    help="Our own kernels, or TFLite Micro through the `microlite` module.",
+)
 @json_option
-def demo(data: Path | None, model: str) -> None:
+def demo(data: Path | None, model: str, engine: str) -> None:
     """Run the whole system on a simulated board."""
     from contextlib import closing
 
@@ -30,14 +36,15 @@ def demo(data: Path | None, model: str) -> None:
         steps.append(step)
         _say(f"\n{step.action}", *map(_describe, step.heard))
 
-    with closing(Demo(load_model(model))) as system:
+    with closing(Demo(load_model(model), microlite=engine == "tflm")) as system:
         board = f"simulated, in {system.board.runs_on}"
-        _say(f"Signal: {cast.description}", f"Board:  {board}")
+        _say(f"Signal: {cast.description}", f"Board:  {board}", f"Engine: {system.engine}")
         as_expected = system.run(cast, on_step)
     report(
         {
             "signal": cast.description,
             "board": board,
+            "engine": system.engine,
             "steps": [vars(step) for step in steps],
             "as_expected": as_expected,
         },

@@ -4,29 +4,22 @@ import signal
 import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
 
 import click
 
 from pulsegate.cli.common import (
     PATH,
     REJECTED,
+    describe_event,
     json_option,
     model_option,
     open_store,
     policy_option,
     report,
 )
-from pulsegate_fw.auth import events
-from pulsegate_fw.signal.quality import ADVICE
 from pulsegate_models.errors import BadInput
 
 _OWN_BROKER_FILE = "broker.url"
-_GUIDANCE = {
-    events.ENROLLING: "wear the sensor and keep still",
-    events.CHANGE_POSTURE: "keep it on and stand up, or sit down; or take it off to finish",
-    events.ADD_ANOTHER_DAY: "on another day, run `pulsegate gateway extend`",
-}
 
 _broker_option = click.option(
     "--broker",
@@ -110,19 +103,11 @@ def _window_command(action: str, summary: str) -> None:
         with closing(Operator(store, broker or own.read_text())) as operator:
             try:
                 for event in operator.follow(action, name, device):
-                    report(event, _describe(event))
+                    report(event, describe_event(event, "pulsegate gateway extend"))
             except Refused as refusal:
                 raise BadInput(str(refusal)) from refusal
         if event["event"] not in SUCCESSES:
             raise click.exceptions.Exit(REJECTED)
-
-
-def _describe(event: dict[str, Any]) -> str:
-    words = [event[key] for key in ("event", "reason") if key in event]
-    if "percent" in event:
-        words.append(f"{event['percent']}%")
-    advice = (_GUIDANCE | ADVICE).get(event.get("reason") or event["event"])
-    return " ".join(words) + (f": {advice}" if advice else "")
 
 
 _window_command("enroll", "Enroll whoever wears DEVICE in the next two minutes as NAME.")

@@ -20,7 +20,7 @@ from pulsegate_fw.auth import events
 from pulsegate_fw.auth.authenticator import CONFIRMATION_MS
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE
 from pulsegate_fw.auth.roster import MOST_SITTINGS
-from pulsegate_fw.link.agent import CONFIRM, ENROLL, EXTEND
+from pulsegate_fw.link.orders import CONFIRM, ENROLL, EXTEND
 from pulsegate_models.errors import BadInput
 from pulsegate_models.model import Model
 
@@ -68,7 +68,7 @@ class Board:
         if self._window:
             raise Refused("busy", "the device is already enrolling or confirming someone")
         if self._revision_on_board is None:
-            raise Refused("other_model", "the device runs another model than the gateway")
+            raise Refused("other_model", "the device runs another model, or has not joined")
         if action == ENROLL and person in self._store.people:
             raise Refused("name_taken", str(NameTaken(person)))
         if action == ENROLL and len(people) >= MOST_PEOPLE:
@@ -128,9 +128,10 @@ class Board:
         return False
 
     def _on_status(self, status: dict[str, Any]) -> bool:
-        if status["model"] != self._model.id:
+        if status["model"] != self._model.id or status["revision"] is None:
             if not self.online:
-                self._announce(REFUSED, reason="other_model")
+                alone = status["revision"] is None
+                self._announce(REFUSED, reason="stand_alone" if alone else "other_model")
             self._revision_on_board = None  # templates for this model would be no use to it
             self.set_online(True)
             return False

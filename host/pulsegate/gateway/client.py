@@ -43,7 +43,7 @@ class Operator:
         self._key = store.keys.signing_key(OPERATOR_KEY)
         self._deliveries: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
         self._responses: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
-        self.connection = Connection(broker_url, self.topics.everything, self._on_message)
+        self.connection = Connection(broker_url, [self.topics.everything], self._on_message)
 
     def request(self, action: str, **arguments: str) -> dict[str, Any]:
         """The response's data. Raises Refused with the gateway's code."""

@@ -15,6 +15,10 @@ SILENCE_S = 3.0  # a board answers every order, so this long without a frame mea
 _FRESH_S = 5.0
 
 
+class UnknownDevice(BadFrame):
+    """A board answered whose key this store does not hold."""
+
+
 @dataclass(frozen=True)
 class Message:
     device: Device
@@ -74,8 +78,10 @@ class Link:
     def _accept(self, answer: bytes) -> None:
         device_id, nonce = frames.split_answer(answer)
         device = self._devices.find(device_id.hex())
-        if self._call is None or device is None:
-            raise BadFrame("an answer to no call, or from an unknown device")
+        if self._call is None:
+            raise BadFrame("an answer to no call")
+        if device is None:
+            raise UnknownDevice(device_id.hex())
         handshake = frames.Handshake(device.key, device.test, self._call, device_id, nonce)
         require_equal(answer, handshake.answer)
         self._call = None

@@ -3,6 +3,8 @@
 import queue
 import socket
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -15,17 +17,38 @@ _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _CONNECT_TIMEOUT_S = 10
 
 
+@dataclass(frozen=True)
+class BrokerAddress:
+    host: str
+    port: int
+    tls: bool
+    user: str
+    password: str = field(repr=False)
+
+    @classmethod
+    def of(cls, url: str) -> Self:
+        try:
+            parts = urlsplit(url)
+            usual_port, port = _PORTS[parts.scheme], parts.port
+            if not parts.hostname:
+                raise ValueError
+        except (KeyError, ValueError):
+            raise BadInput("a broker's URL is mqtt[s]://[USER:PASSWORD@]HOST[:PORT]") from None
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        return cls(parts.hostname, port or usual_port, parts.scheme == "mqtts", user, password)
+
+
 class Connection:
-    """Subscribed to one topic filter by the time that it is constructed."""
+    """Subscribed to its topic filters by the time that it is constructed."""
 
     def __init__(
         self,
         url: str,
-        topic_filter: str,
+        topic_filters: list[str],
         on_message: Callable[[MQTTMessage], None],
         status_topic: str | None = None,
     ) -> None:
-        self._topic_filter = topic_filter
+        self._topic_filters = topic_filters
         self._status_topic = status_topic
         self._outcomes: queue.SimpleQueue[ReasonCode] = queue.SimpleQueue()
         self._client = client = Client(CallbackAPIVersion.VERSION2)
@@ -38,7 +61,7 @@ class Connection:
             client.will_set(status_topic, "offline", qos=1, retain=True)
         self._connect(url)
 
-    def publish(self, topic: str, payload: str, *, perishable: bool = False) -> None:
+    def publish(self, topic: str, payload: str | bytes, *, perishable: bool = False) -> None:
         """A perishable message is dropped while the broker is away, rather than sent late."""
         self._client.publish(topic, payload, qos=0 if perishable else 1)
 
@@ -49,17 +72,12 @@ class Connection:
         self._client.loop_stop()
 
     def _connect(self, url: str) -> None:
-        try:
-            parts = urlsplit(url)
-            host, port = parts.hostname or "", parts.port or _PORTS[parts.scheme]
-            if parts.scheme not in _PORTS or not host:
-                raise KeyError(parts.scheme)
-        except (KeyError, ValueError):
-            raise BadInput("a broker's URL is mqtt[s]://[USER:PASSWORD@]HOST[:PORT]") from None
-        if parts.scheme == "mqtts":
+        address = BrokerAddress.of(url)
+        host, port = address.host, address.port
+        if address.tls:
             self._client.tls_set()
-        if parts.username:
-            self._client.username_pw_set(unquote(parts.username), unquote(parts.password or ""))
+        if address.user:
+            self._client.username_pw_set(address.user, address.password)
         try:
             self._client.connect(host, port)
         except OSError as error:
@@ -78,7 +96,7 @@ class Connection:
         if outcome.is_failure:
             self._outcomes.put(outcome)
             return
-        self._client.subscribe(self._topic_filter, qos=1)
+        self._client.subscribe([(topic, 1) for topic in self._topic_filters])
         if self._status_topic:
             self._client.publish(self._status_topic, "online", qos=1, retain=True)
 

@@ -1,7 +1,9 @@
 """A serial port, read by a thread of its own and opened again whenever it disappears."""
 
 import logging
+import queue
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,8 +14,18 @@ from pulsegate_models.errors import BadInput
 
 _BAUD = 115_200
 _WAIT_S = 0.2
+_PIECE_BYTES = 240
+_PAUSE_S = 0.1
 
 log = logging.getLogger(__name__)
+
+
+def write_slowly(port: serial.Serial, line: bytes) -> None:
+    """An ESP32 buffers only 260 bytes between the firmware's polls, and has no flow control."""
+    for start in range(0, len(line), _PIECE_BYTES):
+        if start:
+            time.sleep(_PAUSE_S)
+        port.write(line[start : start + _PIECE_BYTES])
 
 
 class Port:
@@ -26,17 +38,27 @@ class Port:
             )
         except serial.SerialException as error:
             raise BadInput(f"cannot open {path}: {error}") from error
-        self._thread = threading.Thread(target=self._run, name=path, daemon=True)
-        self._thread.start()
+        self._unsent: queue.Queue[bytes] = queue.Queue(2)
+        self._threads = [
+            threading.Thread(target=job, daemon=True) for job in (self._run, self._write)
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def write_line(self, line: bytes) -> None:
-        with suppress(OSError):  # the link repeats whatever matters
-            self._serial.write(line)
+        with suppress(queue.Full):  # the link repeats whatever matters
+            self._unsent.put_nowait(line)
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join()
+        for thread in self._threads:
+            thread.join()
         self._serial.close()
+
+    def _write(self) -> None:
+        while not self._closing.is_set():
+            with suppress(queue.Empty, OSError):
+                write_slowly(self._serial, self._unsent.get(timeout=_WAIT_S))
 
     def _run(self) -> None:
         while not self._closing.is_set():

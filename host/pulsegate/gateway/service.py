@@ -41,7 +41,7 @@ class Gateway:
         self._topics = Topics(store.gateway_id)
         self._operator_key = store.keys.public_key(OPERATOR_KEY)
         store.keys.signing_key(key_purpose(test=False))  # so that lease.pub is there to hand out
-        self._links: dict[str, Link] = {}  # by port
+        self._links: dict[str, Link] = {}  # by serial port, or by uplink topic
         self._boards: dict[str, Board] = {}  # by device id
         self._work: queue.Queue[Callable[[], None] | None] = queue.Queue(_LONGEST_BACKLOG)
 
@@ -49,8 +49,8 @@ class Gateway:
         with ExitStack() as stack:
             self._mqtt = Connection(
                 self._broker_url,
-                self._topics.request,
-                lambda message: self._submit(self._on_request, message.payload),
+                [self._topics.request, self._topics.uplink("+")],
+                lambda message: self._submit(self._on_message, message.topic, message.payload),
                 self._topics.status,
             )
             stack.enter_context(closing(self._mqtt))
@@ -98,6 +98,17 @@ class Gateway:
             if self._link_to(device_id) is None:
                 board.set_online(False)
 
+    def _on_message(self, topic: str, payload: bytes) -> None:
+        if topic == self._topics.request:
+            self._on_request(payload)
+            return
+        device_id = topic.split("/")[-2]
+        if topic not in self._links and self._store.devices.find(device_id):
+            write = partial(self._mqtt.publish, self._topics.downlink(device_id), perishable=True)
+            self._links[topic] = Link(self._store.devices, write)
+        if topic in self._links:
+            self._on_line(topic, payload)
+
     def _on_line(self, path: str, line: bytes) -> None:
         link = self._links[path]
         try:
@@ -109,7 +120,8 @@ class Gateway:
             self._send_orders(link)
 
     def _send_orders(self, link: Link) -> None:
-        if link.device:
+        # A board has one live channel, so a second way to it must wait until the first fails.
+        if link.device and self._link_to(link.device.id) in (None, link):
             link.send(self._board(link.device).orders())
 
     def _on_request(self, token: bytes) -> None:

@@ -31,5 +31,12 @@ class Topics:
     def event(self, device_id: str) -> str:
         return self._under("event", device_id)
 
+    def uplink(self, device_id: str) -> str:
+        """Frames from a board on Wi-Fi."""
+        return self._under("link", device_id, "up")
+
+    def downlink(self, device_id: str) -> str:
+        return self._under("link", device_id, "down")
+
     def lease(self, device_id: str, test: bool) -> str:
         return self._under(key_purpose(test), device_id)

@@ -1,164 +1,114 @@
-"""A simulated board: the firmware, unmodified, behind a pseudo-terminal."""
+"""A simulated board: the firmware, unmodified, in MicroPython's Unix port."""
 
+import json
 import os
-import select
 import shutil
+import struct
 import subprocess
 import sys
-import tempfile
-from contextlib import ExitStack, suppress
+from collections.abc import Collection
 from pathlib import Path
-from typing import Self
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-import pulsegate_fw
+from pulsegate.board import image
+from pulsegate.board.presets import PRESETS, board_record, sensors_for
+from pulsegate.rig.tflite_micro import microlite_server
+from pulsegate.rig.virtual import VirtualBoard
 from pulsegate.store.devices import Device
-from pulsegate_fw.flash import Flash
-from pulsegate_fw.gate import FOLDER
-from pulsegate_fw.signal.filters import BLOCK, RATE_HZ
-from pulsegate_models.adc import digitize
+from pulsegate_fw.flash import FOLDER
 from pulsegate_models.errors import BadInput
 from pulsegate_models.model import Model
-from pulsegate_models.recordings import Recording
 
-FIRMWARE = Path(pulsegate_fw.__file__).parent
-HEAP_KB = 320  # a Pico has 228 free, but there objects are half as wide
+HEAP_KB = 400  # a Pico has 228 free, but here objects are twice as wide, and the rig shares it
 
-_WIRED = ["ecg", "ppg"]
-_MID_SCALE = 0x8000
-_LEAD_OFF = 0x1FFFF  # the pin high, and the amplifier at its rail
-_STRETCH = 2 * RATE_HZ
-_PATIENCE_S = 60
-_LAST_WORDS_S = 0.25
-
-
-class BoardStopped(RuntimeError):
-    """The firmware crashed or hung."""
+_CHANGE = 1 << 31
+_FACTS = {"uptime_ms": 0, "clock_error": 0.013, "i2c_fails": False, "wifi": None}
 
 
 def find_micropython() -> str | None:
     return shutil.which("micropython")
 
 
-def install(
-    flash: Path, model: Model, device: Device | None = None, main: str | None = None
-) -> None:
-    """Lay out a board's file system. With `device`, the board belongs to that gateway."""
+def installation(
+    model: Model,
+    architecture: str | None = None,
+    device: Device | None = None,
+    main: str | None = None,
+    preset: str = "pico",
+    sensors: Collection[str] | None = None,
+) -> image.Files:
+    """What `board setup` would leave. With `device`, the board belongs to that gateway."""
     if device and not device.test:
         raise BadInput("a simulated board accepts injected signal, so it must be a test device")
-    ignored = shutil.ignore_patterns("__pycache__", "main.py", "py.typed")
-    shutil.copytree(FIRMWARE, flash / "lib" / FIRMWARE.name, ignore=ignored, dirs_exist_ok=True)
-    (flash / "main.py").write_bytes(main.encode() if main else (FIRMWARE / "main.py").read_bytes())
-    (flash / FOLDER).mkdir(exist_ok=True)
+    wiring = PRESETS[preset].wiring(sensors or sensors_for(model.signals), {})
+    files = image.library(architecture) | image.models(model) | image.shipped_main()
+    files |= image.records(board=board_record(wiring))
+    if device:
+        files |= image.records(device=device.flash_record())
+    return files | ({image.MAIN: main.encode()} if main else {})
+
+
+def install(flash: Path, model: Model, **options: Any) -> None:
+    """Lay out an `installation` in a folder."""
     for outdated in (flash / FOLDER).glob("*.tflite"):
         outdated.unlink()
-    for signal, file in model.files.items():
-        (flash / FOLDER / f"{signal}.tflite").write_bytes(file)
-    if device:
-        Flash(str(flash / FOLDER)).write("device", device.flash_record())
+    for path, content in installation(model, **options).items():
+        (flash / path).parent.mkdir(parents=True, exist_ok=True)
+        (flash / path).write_bytes(content)
 
 
-class SimulatedBoard:
-    """Runs what `install` put in `flash`. Its clock follows the samples that it is fed.
+class SimulatedBoard(VirtualBoard):
+    """Runs what is in the folder `flash`. `micropython` is the program, or None for CPython.
 
-    `micropython` is the program to run, or None for CPython. The serial port stays at the same
-    path through power cuts.
+    An AD8232, an analog pulse sensor and a MAX30102 are wired to it. `facts` are as for `change`,
+    and `uptime_ms` starts its clocks late.
     """
 
-    def __init__(self, flash: Path, micropython: str | None) -> None:
-        if sys.platform == "win32":
-            raise BadInput("simulated boards need a pseudo-terminal; on Windows, use WSL")
-        import tty
-
+    def __init__(
+        self,
+        flash: Path,
+        micropython: str | None,
+        preset: str = "pico",
+        *,
+        grounded: Collection[int] = (),
+        microlite: bool = False,
+        **facts: object,
+    ) -> None:
+        super().__init__(preset, grounded)
         self._flash = flash
         self._micropython = micropython
-        self._board_end, self._host_end = os.openpty()
-        tty.setraw(self._host_end)
-        self.port = os.ttyname(self._host_end)
-        self._power = ExitStack()
-
-    def __enter__(self) -> Self:
-        try:
-            self._power_on()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._power.close()
-        os.close(self._board_end)
-        os.close(self._host_end)
+        self._microlite = microlite
+        self._facts = _FACTS | {"board": preset, "machine": self._preset.machine} | facts
+        self._heap_kb = HEAP_KB + 200 * microlite
 
     @property
     def runs_on(self) -> str:
         if self._micropython:
-            return f"MicroPython, with viper code and a {HEAP_KB} kB heap"
+            return f"MicroPython, with viper code and a {self._heap_kb} kB heap"
         return "CPython, because no MicroPython is installed"
 
-    def wear(self, recording: Recording) -> None:
-        """Feed a recording's whole half seconds, and return once the board has dealt with them.
+    def change(self, **facts: object) -> None:
+        """Change the board's surroundings.
 
-        A sensor whose signal the recording lacks reads a flat line.
+        Lasting: `wifi` (the SSID and key on the air, or None), `i2c_fails`, and `clock_error` (of
+        the MAX30102, as a fraction). Momentary: `brown_out` (of the MAX30102), and `reset`.
         """
-        wired = [name for name in _WIRED if name in recording.signals] or _WIRED
-        counts = {name: digitize(recording, name) for name in wired}
-        pairs = np.broadcast_arrays(*(counts.get(name, 0) for name in _WIRED))
-        self._feed(np.clip(np.column_stack(pairs) + _MID_SCALE, 0, 0xFFFF))
+        self._facts |= {name: fact for name, fact in facts.items() if name in _FACTS}
+        text = json.dumps(facts).encode()
+        self._send(struct.pack("<I", _CHANGE + len(text)) + text)
 
-    def take_off(self, seconds: float = 1) -> None:
-        self._feed(np.tile((_LEAD_OFF, 0), (round(seconds * RATE_HZ), 1)))
-
-    def cut_power(self) -> None:
-        """Stop the firmware without warning, and boot it again."""
-        self._power.close()
-        self._power_on()
-
-    def _power_on(self) -> None:
-        samples_in, self._samples = os.pipe()
-        self._receipts, receipts_out = os.pipe()
-        self._power.callback(os.close, self._samples)
-        self._power.callback(os.close, self._receipts)
-        self._errors = self._power.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        try:
-            process = subprocess.Popen(
-                [*self._command(), str(samples_in), str(receipts_out)],
-                cwd=self._flash,
-                stdin=self._board_end,
-                stdout=self._board_end,
-                stderr=self._errors,
-                pass_fds=(samples_in, receipts_out),
-            )
-        finally:
-            os.close(samples_in)
-            os.close(receipts_out)
-        self._power.callback(process.wait)
-        self._power.callback(process.kill)
-        self._await_receipt()
-
-    def _command(self) -> list[str]:
-        if self._micropython is None:
-            return [sys.executable, "-m", "pulsegate.rig.cpython_boot"]
-        boot = Path(__file__).parent / "onboard" / "boot.py"
-        return [self._micropython, "-X", f"heapsize={HEAP_KB}K", str(boot)]
-
-    def _feed(self, words: NDArray[np.integer]) -> None:
-        words = words[: len(words) // BLOCK * BLOCK]
-        for start in range(0, len(words), _STRETCH):
-            stretch = words[start : start + _STRETCH]
-            with suppress(BrokenPipeError):  # the missing receipt says why
-                os.write(self._samples, np.append(len(stretch), stretch).astype("<u4").tobytes())
-            self._await_receipt()
-
-    def _await_receipt(self) -> None:
-        if not select.select([self._receipts], [], [], _PATIENCE_S)[0]:
-            raise BoardStopped(f"the board has not slept for {_PATIENCE_S} s")
-        if not os.read(self._receipts, 1):
-            self._errors.seek(0)
-            printed = self._errors.read()
-            # A terminal passes text on in pieces, some of them after its writer has gone.
-            while select.select([self._host_end], [], [], _LAST_WORDS_S)[0]:
-                printed += os.read(self._host_end, 4096)
-            raise BoardStopped(f"the firmware stopped:\n{printed.decode(errors='replace')}")
+    def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
+        facts, bridge = settings | self._facts, ()
+        if self._microlite:
+            facts["microlite"] = bridge = self._power.enter_context(microlite_server())
+        if self._micropython:
+            boot = Path(__file__).parent / "onboard" / "boot.py"
+            program = [self._micropython, "-X", f"heapsize={self._heap_kb}K", str(boot)]
+        else:
+            program = [sys.executable, "-m", "pulsegate.rig.cpython_boot"]
+        self._flash.mkdir(parents=True, exist_ok=True)
+        command, environment = (
+            [*program, *map(str, pipes)],
+            os.environ | {"FACTS": json.dumps(facts)},
+        )
+        return self._spawn(command, cwd=self._flash, env=environment, pass_fds=(*pipes, *bridge))

@@ -6,9 +6,13 @@ import select
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from contextlib import ExitStack, suppress
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +28,7 @@ _WIRED = ["ecg", "ppg"]
 _MID_SCALE = 0x8000
 _UNWORN = (0x1FFFF, 0x10000)  # the amplifier at its rail, and no light coming back
 _STRETCH = 2 * RATE_HZ
+_PACED = BLOCK // 5
 _PATIENCE_S = 120
 _LAST_WORDS_S = 0.25
 
@@ -47,6 +52,7 @@ class VirtualBoard(ABC):
         tty.setraw(self._host_end)
         self.port = os.ttyname(self._host_end)
         self._power = ExitStack()
+        self._turn = threading.Lock()
 
     def __enter__(self) -> Self:
         try:
@@ -76,14 +82,36 @@ class VirtualBoard(ABC):
         """Rows of `worn` or `unworn`."""
         for start in range(0, len(words), _STRETCH):
             stretch = words[start : start + _STRETCH]
-            with suppress(BrokenPipeError):  # the missing receipt says why
-                os.write(self._samples, np.append(len(stretch), stretch).astype("<u4").tobytes())
-            self._await_receipt()
+            self._send(np.append(len(stretch), stretch).astype("<u4").tobytes())
+
+    @contextmanager
+    def wearing(self, recording: Recording | None, speed: float = 1) -> Iterator[None]:
+        """Feed a recording, or no wearer, over and over in the background, at a steady pace."""
+        words = worn(recording) if recording else unworn(1)
+        if len(words) == 0:
+            raise BadInput("the recording is too short to wear")
+        stop = threading.Event()
+
+        def play() -> None:
+            for block in cycle(np.split(words, len(words) // _PACED)):
+                started = time.monotonic()
+                self.feed(block)
+                if stop.wait(started + _PACED / RATE_HZ / speed - time.monotonic()):
+                    return
+
+        with ThreadPoolExecutor(1) as pool:
+            playing = pool.submit(play)
+            try:
+                yield
+            finally:
+                stop.set()
+                playing.result()
 
     def cut_power(self) -> None:
         """Stop the firmware without warning, and boot it again."""
-        self._power.close()
-        self._power_on()
+        with self._turn:
+            self._power.close()
+            self._power_on()
 
     @abstractmethod
     def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
@@ -91,7 +119,15 @@ class VirtualBoard(ABC):
 
     def _spawn(self, command: list[str], **options: Any) -> subprocess.Popen[bytes]:
         end = self._board_end
-        return subprocess.Popen(command, stdin=end, stdout=end, stderr=self._errors, **options)
+        return subprocess.Popen(
+            command, stdin=end, stdout=end, stderr=self._errors, start_new_session=True, **options
+        )
+
+    def _send(self, message: bytes) -> None:
+        with self._turn:
+            with suppress(BrokenPipeError):  # the missing receipt says why
+                os.write(self._samples, message)
+            self._await_receipt()
 
     def _power_on(self) -> None:
         samples_in, self._samples = os.pipe()
@@ -114,6 +150,8 @@ class VirtualBoard(ABC):
             raise BoardStopped(f"the board has not slept for {_PATIENCE_S} s")
         if receipt := os.read(self._receipts, 4096):
             self.receipt = json.loads(receipt)
+            if "crash" in self.receipt:
+                raise BoardStopped(f"the firmware stopped:\n{self.receipt['crash']}")
             return
         self._errors.seek(0)
         printed = self._errors.read()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Engine, select
 
 from pulsegate.store.keystore import Vault
-from pulsegate.store.schema import devices
+from pulsegate.store.schema import assignments, devices
 from pulsegate_fw.link.frames import DEVICE_ID_BYTES
 
 
@@ -16,7 +16,7 @@ class Device:
     test: bool  # it accepts injected signal, so its leases prove nothing about a person
     key: bytes = field(repr=False)
 
-    def flash_record(self) -> dict[str, str | bool]:
+    def flash_record(self) -> dict[str, object]:
         """What the board keeps as its `device` record."""
         return {"id": self.id, "key": self.key.hex(), "test": self.test}
 
@@ -32,6 +32,11 @@ class Devices:
         with self._database.begin() as connection:
             connection.execute(devices.insert().values(id=device.id, test=test, key=sealed))
         return device
+
+    def remove(self, device_id: str) -> None:
+        with self._database.begin() as connection:
+            connection.execute(assignments.delete().where(assignments.c.device_id == device_id))
+            connection.execute(devices.delete().where(devices.c.id == device_id))
 
     def find(self, device_id: str) -> Device | None:
         with self._database.connect() as connection:

@@ -20,11 +20,12 @@ from pulsegate_models.runtime.viper import Kernel
 STAND_INS: dict[str, object] = {
     "cryptolib": cryptolib,
     "gc": SimpleNamespace(threshold=lambda allocated: None),
-    "micropython": SimpleNamespace(viper=Kernel, native=lambda function: function, const=int, kbd_intr=lambda character: None),
+    "micropython": SimpleNamespace(
+        viper=Kernel, native=lambda function: function, const=int, kbd_intr=lambda character: None
+    ),
     "time": SimpleNamespace(
-        ticks_ms=lambda: time.monotonic_ns() // 1_000_000,
+        ticks_us=lambda: time.monotonic_ns() // 1000 % 2**30,
         ticks_diff=lambda later, earlier: later - earlier,
-        sleep_ms=lambda duration: time.sleep(duration / 1000),
     ),
 }
 

@@ -18,10 +18,8 @@ from pulsegate_models.training.people import Person
 Similarities = NDArray[np.int64]
 
 FALSE_ACCEPT_RATES = {"standard": 0.001, "lenient": 0.01}
-HOLDING_RATE = 0.01
+HOLDING_RATE = 0.01  # of strangers who take over a wearing with no loss of contact
 FUSING_RATE = 0.02
-# Short records allow only some of an attempt's looks, and users' sensors are not these.
-SAFETY_FACTOR = 3
 _MOST_PEOPLE = 400
 _MOST_ATTEMPTS = 20  # of one person
 _TAIL = 0.02
@@ -51,7 +49,7 @@ def impostor_scores(embedder: Embedder, people: list[Person]) -> Similarities:
     return np.concatenate(rows) if rows else np.zeros(0, np.int64)
 
 
-def thresholds(sets: Iterable[Similarities]) -> dict[str, Any]:
+def thresholds(sets: Iterable[Similarities], safety_factor: int) -> dict[str, Any]:
     """Impostors from another data set are too easy, so each stands alone and the strictest wins."""
     sets = list(sets)
 
@@ -61,11 +59,11 @@ def thresholds(sets: Iterable[Similarities]) -> dict[str, Any]:
     return {
         "opening": {
             policy: [
-                strictest(rate / SAFETY_FACTOR / (1 + others)) for others in range(MOST_PEOPLE)
+                strictest(rate / safety_factor / (1 + others)) for others in range(MOST_PEOPLE)
             ]
             for policy, rate in FALSE_ACCEPT_RATES.items()
         },
-        "holding": strictest(HOLDING_RATE / SAFETY_FACTOR),
+        "holding": strictest(HOLDING_RATE),
         "fusing": strictest(FUSING_RATE),
     }
 

@@ -1,13 +1,12 @@
 """The model card that goes with a trained file."""
 
 from collections import Counter
-
 from io import BytesIO
 
 from pulsegate_fw.auth.embedder import Network
 from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.datasets.catalog import CATALOG
-from pulsegate_models.training.calibrate import FALSE_ACCEPT_RATES, SAFETY_FACTOR, thresholds
+from pulsegate_models.training.calibrate import FALSE_ACCEPT_RATES, HOLDING_RATE, thresholds
 from pulsegate_models.training.people import Person
 from pulsegate_models.training.recipes import RECIPES, Recipe
 from pulsegate_models.training.runs import Runs
@@ -29,7 +28,7 @@ def public_data(recipe: Recipe, people: list[Person], runs: Runs) -> str:
     for name in recipe.sources + ["nstdb"] * bool(recipe.noise_snr_db):
         calibration = "| |"
         if name in strangers:
-            standard = thresholds([strangers[name]])["opening"]["standard"][0]
+            standard = thresholds([strangers[name]], runs.safety_factor)["opening"]["standard"][0]
             calibration = f"| {len(strangers[name]):,} | {_cosine(standard)}"
         credit = f"{CATALOG[name].credit} | {CATALOG[name].terms}"
         rows.append(f"| {name} | {counts[name] or 'noise only'} {calibration} | {credit} |")
@@ -84,13 +83,14 @@ and never trained on. It is a second factor and a continuity check, not a medica
 
 These are cosines, and the file carries them. Two more networks were trained in the same way, each
 without half of the people, who then attacked each other as strangers. A threshold is the strictest
-that any one set calls for, at 1/{SAFETY_FACTOR} of the stated rate. The far tail is extrapolated.
+that any one set calls for, and for opening at 1/{runs.safety_factor} of the stated rate. \
+The far tail is extrapolated.
 
 | To open, with this many people enrolled | 1 | 2 | 3 | 4 | 5 |
 |---|---|---|---|---|---|
 {threshold_rows}
 
-To hold a session: {_cosine(model.settings["holding"])}.
+To hold a session, which {HOLDING_RATE:.0%} of strangers could: {_cosine(model.settings["holding"])}.
 
 ## Limits
 

@@ -34,6 +34,9 @@ class Recipe:
     temperature: float
     steps: int
     calibrated_on: tuple[str, ...]
+    # Opening is calibrated this much stricter than stated: short records allow only some of an
+    # attempt's looks, and users' sensors are not these.
+    safety_factor: int
     whitened_on: str = ""
     noise_snr_db: tuple[float, float] | None = None  # of nstdb, in a second copy of each record
     learning_rate: float = 4e-3
@@ -71,6 +74,7 @@ RECIPES = {
         steps=10_000,
         # cinc2017's strangers may be one person, and in ludb a single pair would set the threshold.
         calibrated_on=("heartprint", "chapman", "ptb-xl"),
+        safety_factor=3,
         whitened_on="heartprint",
         noise_snr_db=(3, 24),
     ),
@@ -85,5 +89,6 @@ RECIPES = {
         steps=6000,
         learning_rate=1e-2,
         calibrated_on=("bidmc", "nr2-ppg", "ppg-bp"),
+        safety_factor=6,  # a sensor shapes a pulse more than it does an ECG
     ),
 }

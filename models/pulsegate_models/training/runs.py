@@ -49,6 +49,7 @@ class Run:
 class Runs:
     final: Run
     rehearsals: list[Run]
+    safety_factor: int
 
     def strangers(self) -> dict[str, Similarities]:
         """The rehearsals' impostor scores, by source."""
@@ -57,7 +58,8 @@ class Runs:
 
     def thresholds(self) -> dict[str, Any]:
         """The final network counts too, in case its scores run higher than the rehearsals' do."""
-        return thresholds([*self.strangers().values(), *self.final.impostors.values()])
+        sets = [*self.strangers().values(), *self.final.impostors.values()]
+        return thresholds(sets, self.safety_factor)
 
 
 def run_all(recipe: Recipe, people: list[Person], seed: int, start: bytes | None = None) -> Runs:
@@ -72,7 +74,7 @@ def run_all(recipe: Recipe, people: list[Person], seed: int, start: bytes | None
             )
     with ProcessPoolExecutor(1 + len(_HALVES), get_context("spawn")) as pool:
         final, *rehearsals = pool.map(partial(_run, recipe, people, seed, start), (None, *_HALVES))
-    return Runs(final, rehearsals)
+    return Runs(final, rehearsals, recipe.safety_factor)
 
 
 def _run(

@@ -2,10 +2,59 @@
 
 import sys
 
+import micropython
+
 import hardware
+import repl
+from world import Reset, world
 
+_ESP32_BOOT_NOISE = b"\xfc\x00rst:0x1 (POWERON_RESET),boot:0x13 (SPI_FAST_FLASH_BOOT)\r\n"
+
+
+class _MicroPython:
+    """The Unix port takes Ctrl-C from its terminal, and a board from its input."""
+
+    def kbd_intr(self, character: int) -> None:
+        world.interrupt_character = character
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(micropython, name)
+
+
+_BUILT_IN: dict[str, object] = {"machine": hardware, "time": world, "micropython": _MicroPython()}
+if world.facts["board"] != "pico":
+    import radio
+
+    _BUILT_IN.update(network=radio, socket=radio)
+if "microlite" in world.facts:
+    _BUILT_IN["microlite"] = __import__("microlite")
 sys.path[:] = ["", "lib", ".frozen"]
-sys.modules["machine"] = hardware
-sys.modules["time"] = hardware.board  # type: ignore[assignment]
 
-__import__("main")
+
+def _soft_reset() -> None:
+    world.timers = []
+    sys.modules.clear()
+    sys.modules.update(_BUILT_IN)  # type: ignore[arg-type]
+
+
+def _run_main() -> None:
+    try:
+        with open("main.py") as file:
+            source = file.read()
+    except OSError:
+        return
+    traceback = repl.run(source, {"__name__": "__main__"})
+    print(traceback, end="")
+    if traceback and "KeyboardInterrupt" not in traceback:
+        world.receipt["crash"] = traceback
+
+
+while True:
+    _soft_reset()
+    try:
+        _run_main()
+        repl.serve(_soft_reset)
+    except Reset:
+        world.power_on()
+        if world.facts["board"] == "esp32":
+            sys.stdout.buffer.write(_ESP32_BOOT_NOISE)

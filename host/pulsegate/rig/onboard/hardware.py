@@ -1,122 +1,148 @@
-"""A simulated board's `machine` and `time`. Runs on the board, in MicroPython or CPython.
+"""A simulated board's `machine`, with the sensors wired as its preset says."""
 
-The rig sends stretches of samples: a count, then that many pairs of words. The first is the ECG's
-ADC reading with the lead-off level above it, and the second the PPG's. Time passes only in
-`sleep_ms`, by one sample period for each pair.
-"""
+import errno
 
-import select
-import struct
-import sys
+from max30102_part import Max30102
+from world import OFF, Reset, world
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
-SAMPLE_MS = 4
-PPG_PIN = 27
-_TICKS_PERIOD = 1 << 30
+_ESP32 = world.facts["board"] == "esp32"
+_WIRING = world.facts["wiring"]
+_SCHEDULER_DEPTH = 8
+_ADC2_PINS = (0, 2, 4, 12, 13, 14, 15, 25, 26, 27)
+_ADC_PINS = _ADC2_PINS + tuple(range(32, 40)) if _ESP32 else (26, 27, 28, 29)
 
+SIMULATES = world.facts["machine"]  # only a simulated board has this
 
-class Hardware:
-    def __init__(self, samples_fd: int, receipts_fd: int) -> None:
-        self.ecg_word = self.ppg_word = 0
-        self.timers: list[Timer] = []
-        self._samples = open(samples_fd, "rb", 0)  # noqa: SIM115
-        self._receipts = open(receipts_fd, "wb", 0)  # noqa: SIM115
-        self._samples_or_serial = select.poll()
-        self._samples_or_serial.register(sys.stdin, select.POLLIN)
-        self._samples_or_serial.register(self._samples, select.POLLIN)
-        self._samples_only = select.poll()
-        self._samples_only.register(self._samples, select.POLLIN)
-        self._now_ms = 0
-        self._samples_left = 0
-        self._receipt_due = True  # the first tells the rig that the board has booted
-
-    def ticks_ms(self) -> int:
-        return self._now_ms % _TICKS_PERIOD
-
-    def ticks_diff(self, later: int, earlier: int) -> int:
-        return (later - earlier + _TICKS_PERIOD // 2) % _TICKS_PERIOD - _TICKS_PERIOD // 2
-
-    def sleep_ms(self, duration: int) -> None:
-        """Returns early at the end of a stretch, and for serial input while there is none."""
-        if not self._samples_left and not self._start_stretch():
-            return
-        words = self._read_words(2 * min(self._samples_left, duration // SAMPLE_MS or 1))
-        for i in range(0, len(words), 2):
-            self.ecg_word, self.ppg_word = words[i], words[i + 1]
-            self._samples_left -= 1
-            self._now_ms += SAMPLE_MS
-            for timer in self.timers:
-                timer.advance(self._now_ms)
-
-    def _start_stretch(self) -> bool:
-        if self._receipt_due:
-            self._receipts.write(b".")
-            self._receipt_due = False
-        self._samples_or_serial.poll()
-        if not self._samples_only.poll(0):
-            return False
-        self._samples_left = self._read_words(1)[0]
-        self._receipt_due = True
-        return True
-
-    def _read_words(self, count: int) -> tuple[int, ...]:
-        data = b""
-        while len(data) < 4 * count:
-            arrived = self._samples.read(4 * count - len(data))
-            if not arrived:
-                sys.exit()  # the rig has gone
-            data += arrived
-        return struct.unpack(f"<{count}I", data)
-
-
-board = Hardware(int(sys.argv[1]), int(sys.argv[2]))
+_max30102 = Max30102()
 
 
 class Pin:
-    """An input with a pull-up reads high. Any other is wired to the amplifier's lead-off."""
-
     IN = 0
     OUT = 1
     PULL_UP = 1
 
     def __init__(self, number: int | str, mode: int = IN, pull: int | None = None) -> None:
+        if number != "LED" and number not in range(40 if _ESP32 else 30):
+            raise ValueError("invalid pin")
         self.number = number
-        self._level = 0 if mode == Pin.OUT else 1 if pull == Pin.PULL_UP else None
+        self._is_output = mode == Pin.OUT
+        self._is_lead_off = number in (_WIRING["lo_plus"], _WIRING["lo_minus"])
+        self._is_high = pull == Pin.PULL_UP and number not in world.facts["grounded"]
 
     def value(self, level: object = None) -> int:
+        if self._is_lead_off:
+            return world.ecg_word >> 16
         if level is not None:
-            self._level = 1 if level else 0
-        return board.ecg_word >> 16 if self._level is None else self._level
+            world.outputs[self.number] = 1 if level else 0
+        return world.outputs.get(self.number, 0) if self._is_output else int(self._is_high)
+
+    def on(self) -> None:
+        self.value(1)
+
+    def off(self) -> None:
+        self.value(0)
 
 
 class ADC:
-    """PPG_PIN carries the PPG, and every other pin the ECG."""
+    if _ESP32:
+        ATTN_11DB = 3
 
-    def __init__(self, pin: Pin) -> None:
-        self._ppg = pin.number == PPG_PIN
+    def __init__(self, pin: Pin, atten: int = 0) -> None:
+        if pin.number not in _ADC_PINS:
+            raise ValueError("invalid pin")
+        self._number = pin.number
+        wired = {_WIRING["ecg"]: _read_amplifier, _WIRING["pulse"]: _read_pulse}
+        self.read_u16 = wired.get(pin.number, int)
 
-    def read_u16(self) -> int:
-        return board.ppg_word if self._ppg else board.ecg_word & 0xFFFF
+    def block(self) -> "_Block":
+        return _Block(2 if self._number in _ADC2_PINS else 1)
+
+
+class _Block:
+    def __init__(self, unit: int) -> None:
+        self._unit = unit
+
+    def __repr__(self) -> str:
+        return f"ADCBlock({self._unit}, bits=12)"
+
+
+def _read_amplifier() -> int:
+    return world.ecg_word % OFF if world.outputs.get(_WIRING["shutdown"], 1) else 0
+
+
+def _read_pulse() -> int:
+    return world.ppg_word % OFF
 
 
 class Timer:
+    """Soft on an ESP32: while the scheduler is stalled, a few calls queue and the rest are lost."""
+
+    PERIODIC = 1
+
     def __init__(self, number: int = -1) -> None:
-        self._period_ms = 0
-        self._due_ms: int | None = None
+        if number not in (range(4) if _ESP32 else (-1,)):
+            raise ValueError("invalid Timer number")
 
-    def init(self, *, freq: int, callback: "Callable[[Timer], None]") -> None:
-        self._period_ms = 1000 // freq
-        self._callback = callback
-        board.timers.append(self)
+    def init(
+        self, *, freq: int, callback: "Callable[[Timer], None]", mode: int = 1, hard: bool = False
+    ) -> None:
+        if hard and _ESP32:
+            raise ValueError("hard Timers are not implemented")
+        self.deinit()
+        self._callback, self._period_us = callback, 1_000_000 // freq
+        self._due_us = world.now_us + self._period_us
+        world.timers.append(self)
 
-    def advance(self, now_ms: int) -> None:
-        if self._due_ms is None or now_ms >= self._due_ms:
-            self._due_ms = now_ms + self._period_ms
-            self._callback(self)
+    def deinit(self) -> None:
+        world.timers = [timer for timer in world.timers if timer is not self]
+
+    def catch_up(self, now_us: int) -> None:
+        calls = 0
+        while self._due_us <= now_us:
+            self._due_us += self._period_us
+            calls += 1
+            if calls <= _SCHEDULER_DEPTH:
+                self._callback(self)
+
+
+class I2C:
+    def __init__(self, number: int, *, sda: Pin, scl: Pin, freq: int = 400_000) -> None:
+        pins: "Any" = (sda.number, scl.number)
+        if not _ESP32 and (pins[0] % 4, pins[1] % 4) != (2 * number, 2 * number + 1):
+            raise ValueError("bad SCL pin")
+        self._is_wired = pins == (_WIRING["sda"], _WIRING["scl"])
+
+    def readfrom_mem(self, address: int, register: int, size: int) -> bytes:
+        if not self._is_wired or address != 0x57 or world.facts["i2c_fails"]:
+            raise OSError(errno.ENODEV)
+        return _max30102.read(register, size)
+
+    def readfrom_mem_into(self, address: int, register: int, target: bytearray) -> None:
+        target[:] = self.readfrom_mem(address, register, len(target))
+
+    def writeto_mem(self, address: int, register: int, values: bytes) -> None:
+        self.readfrom_mem(address, register, 0)
+        _max30102.write(register, values)
+
+
+class WDT:
+    def __init__(self, timeout: int) -> None:
+        self._timeout_us = 1000 * timeout
+        self.feed()
+
+    def feed(self) -> None:
+        world.watchdog_due_us = world.now_us + self._timeout_us
+
+
+class RTC:
+    def datetime(self, moment: tuple[int, ...]) -> None:
+        world.receipt["date"] = moment[:3]
 
 
 def reset() -> None:
-    sys.exit(1)
+    raise Reset

@@ -1,0 +1,124 @@
+"""What every sensor does: queue timed samples, and lay them on the board's 250 Hz grid."""
+
+from array import array
+from time import ticks_diff, ticks_us
+
+import micropython
+from micropython import const
+
+from pulsegate_fw.signal.filters import BLOCK
+from pulsegate_fw.signal.kernels import BLURRED, MISSING
+
+SAMPLE_US = const(4000)
+
+# The queue is pairs of words, a time and a sample, followed by these.
+_WORDS = const(1024)  # 2 s at 250 Hz
+_NEWEST = const(_WORDS)
+_OLDEST = const(_WORDS + 1)  # the last pair that the grid has passed
+_DOUBT = const(_WORDS + 2)
+_LOST = const(_WORDS + 3)
+_BRIDGED_US = const(_WORDS + 4)  # the longest gap that costs nothing
+
+_UNTOUCHED = const(1 << 24)
+_TICKS = const((1 << 30) - 1)
+_JITTER_US = const(8000)  # a soft timer may be this late
+_BLURRED_US = const(64_000)
+_MISSING_US = const(1_000_000)  # in a longer gap, anyone might have taken over
+
+# Doubt rises by 3 with each untouched sample and falls by 1 otherwise. So 32 ms without contact,
+# or chatter at mains rate, reach the limit. It then takes 300 ms to clear, while amplifiers settle.
+_DOUBT_LIMIT = const(24)
+_FULL_DOUBT = const(_DOUBT_LIMIT + 75)
+
+
+class Sensor:
+    """A driver calls `push` for each sample, from an interrupt or from its own `poll`."""
+
+    def __init__(self, rate_hz: int) -> None:
+        self.contact = False  # throughout the block that `read` last returned
+        self._queue = array("i", bytes(4 * (_BRIDGED_US + 1)))
+        self._queue[_BRIDGED_US] = 1_000_000 // rate_hz + _JITTER_US
+        self._queue[0], self._queue[1] = ticks_us(), _UNTOUCHED
+        self._queue[_DOUBT] = _FULL_DOUBT
+        self._block = array("i", bytes(4 * BLOCK))
+
+    @property
+    def lost(self) -> int:
+        """How many of the grid's samples fell into gaps while the sensor was worn."""
+        return self._queue[_LOST]
+
+    @property
+    def touched(self) -> bool:
+        return self._queue[self._queue[_NEWEST] + 1] < _UNTOUCHED
+
+    @micropython.native
+    def push(self, at_us: int, sample: int, touched: bool) -> None:
+        """Allocates nothing. Only a sample's low 24 bits count; a full queue drops it."""
+        _push(self._queue, at_us, sample & 0xFFFFFF | (0 if touched else _UNTOUCHED))
+
+    def poll(self) -> None:
+        """Fetch whatever the hardware has buffered."""
+
+    def power(self, on: bool) -> None:
+        """Start or stop sampling."""
+
+    def has_reached(self, at_us: int) -> bool:
+        return ticks_diff(self._queue[self._queue[_NEWEST]], at_us) >= 0
+
+    def read(self, start_us: int) -> "array[int]":
+        """A block, interpolated from `start_us` on. Samples that fell into gaps are marked."""
+        self.contact = bool(_resample(self._queue, self._block, start_us, BLOCK))
+        return self._block
+
+    def forget(self) -> None:
+        """Drop all that is queued."""
+        self._queue[_OLDEST] = self._queue[_NEWEST]
+        self._queue[_DOUBT] = _FULL_DOUBT
+
+
+@micropython.viper
+def _push(queue: ptr32, at_us: int, word: int) -> int:
+    place = (queue[_NEWEST] + 2) & (_WORDS - 1)
+    if place != queue[_OLDEST]:
+        queue[place] = at_us
+        queue[place + 1] = word
+        queue[_NEWEST] = place
+    return 0
+
+
+@micropython.viper
+def _resample(queue: ptr32, block: ptr32, at_us: int, count: int) -> int:
+    """Returns whether there was contact throughout. Times are modulo 2**30, as ticks are."""
+    place = queue[_OLDEST]
+    newest = queue[_NEWEST]
+    doubt = queue[_DOUBT]
+    contact = 1
+    for i in range(count):
+        ahead = (place + 2) & (_WORDS - 1)
+        while place != newest and (at_us - queue[ahead]) & _TICKS < 1 << 29:
+            place = ahead
+            ahead = (place + 2) & (_WORDS - 1)
+        sample = queue[place + 1] & 0xFFFFFF
+        age = (at_us - queue[place]) & _TICKS
+        gap = 0
+        if age:
+            gap = age + _BLURRED_US if place == newest else (queue[ahead] - queue[place]) & _TICKS
+        if queue[place + 1] & _UNTOUCHED or gap > _MISSING_US or age > gap:
+            doubt = _FULL_DOUBT if doubt + 3 >= _DOUBT_LIMIT else doubt + 3
+        else:
+            if gap and place != newest:
+                rise = ((queue[ahead + 1] + 0x800000 - sample) & 0xFFFFFF) - 0x800000
+                sample = (sample + (rise * ((age << 7) // gap) >> 7)) & 0xFFFFFF
+            if gap > queue[_BRIDGED_US]:
+                sample |= int(MISSING) if gap > _BLURRED_US else int(BLURRED)
+                if doubt < _DOUBT_LIMIT:
+                    queue[_LOST] += 1
+            if doubt:
+                doubt = 0 if doubt == _DOUBT_LIMIT else doubt - 1
+        if doubt >= _DOUBT_LIMIT:
+            contact = 0
+        block[i] = sample
+        at_us = (at_us + SAMPLE_US) & _TICKS
+    queue[_OLDEST] = place
+    queue[_DOUBT] = doubt
+    return contact

@@ -1,0 +1,200 @@
+"""The firmware's speed and heap on an emulated RP2040."""
+
+import json
+import tempfile
+from array import array
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pulsegate.bench.native_code import native_bytes
+from pulsegate.board import image
+from pulsegate.board.wire import Wire
+from pulsegate.gateway.board import Board
+from pulsegate.gateway.link import Link
+from pulsegate.rig import tflite_micro
+from pulsegate.rig.emulated import ARCHITECTURE, CYCLES_PER_US, EmulatedBoard, flash_image
+from pulsegate.rig.simulated import installation
+from pulsegate.rig.virtual import worn
+from pulsegate.store import Store
+from pulsegate_fw.inference.engine import Engine
+from pulsegate_fw.inference.errors import UnsupportedModel
+from pulsegate_fw.link.crypto import BadFrame
+from pulsegate_fw.signal.filters import RATE_HZ
+from pulsegate_models.errors import BadInput
+from pulsegate_models.model import Model
+from pulsegate_models.recordings import Recording
+
+WEARING_S = 60
+
+_ENROLLING_S = 20
+_INFERENCES = 3
+_BOOT_S = 30
+_MARK = b"bench "
+
+_TIME_INFERENCE = """\
+import json, micropython, time
+from pulsegate_fw.inference.engine import Engine
+def measure(portable):
+    engine, runs = Engine(open("model.tflite", "rb"), portable), []
+    with open("inputs", "rb") as inputs:
+        while inputs.readinto(engine.input):
+            micropython.heap_lock()
+            started = time.ticks_us()
+            engine.invoke()
+            took = time.ticks_diff(time.ticks_us(), started)
+            micropython.heap_unlock()
+            runs.append((took, list(engine.output)))
+    return runs
+try:
+    result = [measure(False), measure(True)]
+except MemoryError:
+    result = None
+print("bench", json.dumps(result))
+"""
+
+# As the shipped main.py, but for the notes. A note waits a poll, so that the report has been sent.
+_WATCH_WEARING = """\
+import gc, json, time
+from pulsegate_fw.settings import configured_gate
+def note(event):
+    late = time.ticks_diff(time.ticks_us(), gate.sampler.end_us)
+    if event.kind in ("opened", "held"):
+        notes.append([event.kind, late])
+notes = []
+gate = configured_gate(on_event=note, watchdog=True)
+notes.append(["booted", 0])
+while True:
+    gate.poll()
+    while notes:
+        gc.collect()
+        lost = sum(sensor.lost for sensor in gate.sampler.sensors)
+        print("bench", json.dumps(notes.pop() + [gc.mem_alloc(), lost]))
+    time.sleep_ms(gate.sampler.idle_ms())
+"""
+
+
+def inference_figures(file: bytes) -> dict[str, Any]:
+    """Cycles for random inputs, with the heap locked. Any model that the engine takes will do."""
+    try:
+        on_host = Engine(BytesIO(file))
+    except UnsupportedModel as error:
+        raise BadInput(str(error)) from error
+    shape = (_INFERENCES, len(on_host.input))
+    inputs = np.random.default_rng(0).integers(-128, 128, shape, np.int8)
+    files = {"model.tflite": file, "inputs": inputs.tobytes(), "main.py": _TIME_INFERENCE.encode()}
+    with _emulated(image.library(ARCHITECTURE) | files) as bench:
+        result = bench.await_note()
+    if result is None:
+        raise BadInput("the model does not fit the board's heap")
+    reference, expected = _reference_outputs(file, on_host, inputs)
+    thumb, viper = (round(CYCLES_PER_US * np.mean([us for us, _ in runs])) for runs in result)
+    return {
+        "cycles_per_inference": thumb,
+        "viper_cycles_per_inference": viper,
+        "bit_exact": all([output for _, output in runs] == expected for runs in result),
+        "reference": reference,
+    }
+
+
+def wearing_figures(model: Model, recording: Recording) -> dict[str, Any]:
+    """An enrolled wearer opens and holds a session, and a gateway sends orders every second."""
+    words = worn(recording.between(0, WEARING_S))
+    if len(words) < WEARING_S * RATE_HZ:
+        raise BadInput(f"the recording must last {WEARING_S} s")
+    with tempfile.TemporaryDirectory() as home:
+        store = Store(Path(home))
+        device = store.devices.add(test=True)
+        store.people.add("wearer", model.enroll(recording.between(0, _ENROLLING_S)), device.id)
+        published: list[str] = []
+        gateway = Board(device, store, model, lambda topic, _: published.append(topic))
+        with _emulated(installation(model, ARCHITECTURE, device, _WATCH_WEARING)) as bench:
+            bench.await_note()
+            notes, counts = bench.wear(
+                words, Link(store.devices, bench.wire.write, bench.clock), gateway
+            )
+    held = [note for note in notes if note[0] == "held"]
+    if len(held) < 3:
+        raise BadInput("the emulated board did not hold this wearer's session")
+    return {
+        "cpu_fraction": (counts[-1][1] - counts[0][1]) / (counts[-1][0] - counts[0][0]),
+        "latency_ms": max(late for _, late, *_ in held) / 1000,
+        "opening_latency_ms": notes[0][1] / 1000,
+        "heap_bytes": max(heap for _, _, heap, _ in notes),
+        "lost_samples": notes[-1][3],
+        "leases": sum("lease" in topic for topic in published),
+    }
+
+
+def esp32_native_bytes() -> int:
+    return sum(map(native_bytes, image.library("xtensawin").values()))
+
+
+class _Bench:
+    def __init__(self, board: EmulatedBoard, wire: Wire) -> None:
+        self.board, self.wire = board, wire
+        self._unfinished = b""
+
+    def clock(self) -> float:
+        return self.board.receipt["cycles"] / CYCLES_PER_US / 1e6
+
+    def await_note(self) -> Any:
+        for _ in range(2 * _BOOT_S):
+            self.board.take_off(0.5)
+            for line in self._lines():
+                if line.startswith(_MARK):
+                    return json.loads(line.removeprefix(_MARK))
+        raise BadInput(f"the emulated board gave no result in {_BOOT_S} s")
+
+    def wear(self, words: Any, link: Link, gateway: Board) -> tuple[list[Any], list[Any]]:
+        """The board's notes, and its cycles and busy cycles at each second of the session."""
+        notes, counts = [], []
+        for second in np.split(words, len(words) // RATE_HZ):
+            link.send(gateway.orders()) if link.alive else link.call()
+            for part in np.split(second, 5):
+                self.board.feed(part)
+                for line in self._lines():
+                    if line.startswith(_MARK):
+                        notes.append(json.loads(line.removeprefix(_MARK)))
+                        continue
+                    try:
+                        message = link.receive(line)
+                    except BadFrame:
+                        continue
+                    if message is None or gateway.receive(message):
+                        link.send(gateway.orders())
+            if notes:
+                counts.append((self.board.receipt["cycles"], self.board.receipt["busy_cycles"]))
+        return notes, counts[: (len(counts) - 1) // 5 * 5 + 1]
+
+    def _lines(self) -> list[bytes]:
+        *lines, self._unfinished = (self._unfinished + self.wire.read()).split(b"\n")
+        return lines
+
+
+@contextmanager
+def _emulated(files: image.Files) -> Iterator[_Bench]:
+    with tempfile.NamedTemporaryFile() as flash:
+        flash.write(flash_image(files))
+        flash.flush()
+        with EmulatedBoard(Path(flash.name)) as board, closing(Wire(board.port)) as wire:
+            yield _Bench(board, wire)
+
+
+def _reference_outputs(file: bytes, on_host: Engine, inputs: Any) -> tuple[str, list[list[int]]]:
+    outputs = []
+    try:
+        load = tflite_micro.interpreter_class().from_bytes
+    except BadInput:
+        for values in inputs:
+            on_host.input[:] = array("b", values.tobytes())
+            on_host.invoke()
+            outputs.append(list(on_host.output))
+        return "our engine on the host, since tflite-micro is not installed", outputs
+    for values in inputs:
+        outputs.append(list(array("b", tflite_micro.invoke(load(file), values.tobytes()))))
+    return "tflite-micro", outputs

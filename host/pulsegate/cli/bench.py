@@ -1,0 +1,73 @@
+"""Measuring speed."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pulsegate.cli.common import PATH, json_option, reading_options, report
+from pulsegate_models.errors import BadInput
+
+
+@click.group()
+def bench() -> None:
+    """Measure speed and memory."""
+
+
+@bench.command()
+@click.option(
+    "--model",
+    default="fused",
+    show_default=True,
+    metavar="MODEL",
+    help="ecg, ppg or fused; or any int8 .tflite file that the engine supports.",
+)
+@click.option("--recording", type=PATH, metavar="FILE", help="Its wearer [default: synthetic].")
+@reading_options
+@json_option
+def board(model: str, recording: Path | None, **reading: Any) -> None:
+    """Measure the firmware on an emulated RP2040 at 125 MHz.
+
+    A model that Pulsegate did not make is timed, but cannot be worn.
+    """
+    from pulsegate.bench.board import (
+        WEARING_S,
+        esp32_native_bytes,
+        inference_figures,
+        wearing_figures,
+    )
+    from pulsegate.rig.emulated import EmulatedBoard
+    from pulsegate_models.model import load_model
+    from pulsegate_models.recordings import read
+    from pulsegate_models.synthetic import synthetic_wearer
+
+    try:
+        loaded = load_model(model)
+    except BadInput:
+        if not Path(model).is_file():
+            raise
+        loaded = None
+    files = loaded.files.values() if loaded else [Path(model).read_bytes()]
+    parts = [inference_figures(file) for file in files]
+    figures: dict[str, Any] = {"board": EmulatedBoard.runs_on, "model": model} | parts[0]
+    for name in ("cycles_per_inference", "viper_cycles_per_inference"):
+        figures[name] = sum(part[name] for part in parts)
+    figures["bit_exact"] = all(part["bit_exact"] for part in parts)
+    if loaded:
+        wearer = read(recording, **reading) if recording else synthetic_wearer(1, WEARING_S)
+        figures |= {"signal": str(recording or "synthetic")} | wearing_figures(loaded, wearer)
+    figures["esp32_native_bytes"] = esp32_native_bytes()
+    lines = (f"{name.replace('_', ' '):<28}{_in_words(value)}" for name, value in figures.items())
+    report(figures, "\n".join(lines))
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "NO"
+    return (
+        f"{value:.3g}"
+        if isinstance(value, float)
+        else f"{value:,}"
+        if isinstance(value, int)
+        else str(value)
+    )

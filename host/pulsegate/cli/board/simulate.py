@@ -1,0 +1,52 @@
+"""A simulated board for the other commands to be tried on."""
+
+import signal
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pulsegate.cli.board.common import PRESET_NAMES
+from pulsegate.cli.common import PATH, reading_options
+from pulsegate_models.errors import BadInput
+
+_SYNTHETIC_S = 300
+
+
+@click.command()
+@click.argument("recording", type=PATH, required=False)
+@reading_options
+@click.option("--board", "preset", type=PRESET_NAMES, default="pico", show_default=True)
+@click.option("--flash", type=PATH, metavar="DIR", help="Its files [default: blank, and not kept].")
+@click.option("--wifi", nargs=2, metavar="SSID KEY", help="A network for it to find.")
+@click.option("--speed", type=click.FloatRange(0.1, 50), default=1, help="Times real time.")
+def simulate(
+    recording: Path | None,
+    preset: str,
+    flash: Path | None,
+    wifi: tuple[str, str] | None,
+    speed: float,
+    **reading: Any,
+) -> None:
+    """Run a blank simulated board until Ctrl-C, worn by a recording or a synthetic wearer."""
+    from pulsegate.rig.simulated import SimulatedBoard, find_micropython
+    from pulsegate_models.recordings import read
+    from pulsegate_models.synthetic import synthetic_wearer
+
+    if not (micropython := find_micropython()):
+        raise BadInput("this needs `micropython` on the PATH; conda-forge has it")
+    wearer = read(recording, **reading) if recording else synthetic_wearer(1, _SYNTHETIC_S)
+    stop = threading.Event()
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, lambda *_: stop.set())
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        SimulatedBoard(flash or Path(scratch), micropython, preset, wifi=wifi) as board,
+        board.wearing(wearer, speed),
+    ):
+        click.echo(f"A simulated {preset}, worn by {recording or 'a synthetic wearer'}, is on")
+        click.echo(board.port)
+        while not stop.wait(1):
+            pass
