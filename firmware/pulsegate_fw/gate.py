@@ -1,10 +1,11 @@
 """The library's front door: sensors in, a wearer's name out."""
 
+import gc
 from time import sleep_ms
 
 from machine import WDT
 
-from pulsegate_fw import maintenance
+from pulsegate_fw import heap, maintenance
 from pulsegate_fw.auth.authenticator import Authenticator
 from pulsegate_fw.auth.events import Event
 from pulsegate_fw.auth.keypad import Keypad
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from pulsegate_fw.sensors.sensor import Sensor
 
 _WATCHDOG_MS = 8000  # about the longest that an RP2040 allows
+_MOST_GARBAGE = 65_536  # more than gathers between two looks
 
 
 class Gate:
@@ -58,6 +60,9 @@ class Gate:
             from pulsegate_fw.link import agent
 
             self._agent = agent.Agent(flash, self._authenticator, self.keypad, self._lost_samples)
+        self._tidied_at = 0
+        heap.tidy()
+        gc.threshold(_MOST_GARBAGE)
         self.sampler = Sampler([one for one in (ecg, ppg) if one], self._authenticator.feed)
         self.keypad.await_owner()
         self._watchdog = WDT(timeout=_WATCHDOG_MS) if watchdog else None
@@ -77,6 +82,7 @@ class Gate:
             self.sampler.poll()
             if self._agent:
                 self._agent.poll()
+            self._tidy()
         except BaseException:
             self._indicators.switch_off()
             raise
@@ -100,6 +106,13 @@ class Gate:
             self._agent.note(event)
         if self._on_event:
             self._on_event(event)
+
+    def _tidy(self) -> None:
+        """A collection stops soft timers for 20 ms, and so is best done just after a look."""
+        looks = self._authenticator.looks
+        if looks != self._tidied_at:
+            self._tidied_at = looks
+            heap.tidy()
 
     def _lost_samples(self) -> int:
         return sum(sensor.lost for sensor in self.sampler.sensors)

@@ -7,19 +7,21 @@ from pulsegate_fw.flash import FOLDER
 
 
 def load_networks(signals: list[str]) -> list[Network]:
-    networks = [_load(signal) for signal in signals]
+    networks: list[Network] = []
+    for signal in signals:
+        networks.append(_load(signal, networks[0] if networks else None))
     if sys.implementation.name == "micropython":
         _unload_compiler()
     return networks
 
 
-def _load(signal: str) -> Network:
+def _load(signal: str, beside: Network | None) -> Network:
     path = f"{FOLDER}/{signal}.tflite"
     try:
         file = open(path, "rb")  # noqa: SIM115  (the engine goes on reading it)
     except OSError:
         raise OSError(f"the {signal} sensor needs {path}; run `pulsegate board setup`")
-    network = Network(file)
+    network = Network(file, beside)
     if network.signal != signal:
         raise ValueError(f"{path} is a model for {network.signal}")
     return network

@@ -11,6 +11,8 @@ from struct import pack
 import micropython
 from micropython import const
 
+from pulsegate_fw import ON_ARM
+
 UNIT = const(1024)  # the length of every unit vector
 PERFECT_MATCH = const(UNIT * UNIT)
 WORD_BIAS = const(1 << 29)
@@ -24,24 +26,32 @@ def words(count: int) -> "array[int]":
 
 def blank(count: int) -> "array[int]":
     """Room for a unit vector."""
-    return array("H", pack("H", HALF_BIAS) * count)
+    return array("H", bytes(2 * count))
 
 
 def similarity(first: "array[int]", second: "array[int]") -> int:
     """The cosine between two unit vectors, times PERFECT_MATCH."""
     if len(first) != len(second):
         raise ValueError("the vectors differ in length")
-    return _dot(first, second, len(first))
+    return dot(first, second, len(first))
 
 
 def mean_direction(vectors: "list[array[int]]") -> "array[int]":
     """The unit vector along the sum of `vectors`."""
-    count = len(vectors[0])
-    total, mean = words(count), blank(count)
-    for vector in vectors:
-        _add(total, vector, count)
-    normalize(total, mean, count)
+    mean = blank(len(vectors[0]))
+    write_mean_direction(vectors, words(len(mean)), mean)
     return mean
+
+
+def write_mean_direction(
+    vectors: "list[array[int]]", total: "array[int]", mean: "array[int]"
+) -> None:
+    """The same in given buffers: on a board, finding room for one takes longer than filling it."""
+    count = len(total)
+    _fill(total, WORD_BIAS - HALF_BIAS * len(vectors), count)
+    for vector in vectors:
+        add(total, vector, count)
+    normalize(total, mean, count)
 
 
 def to_text(vector: "array[int]") -> str:
@@ -54,17 +64,42 @@ def from_text(text: str) -> "array[int]":
 
 
 @micropython.viper
-def _dot(first: ptr16, second: ptr16, count: int) -> int:
+def dot(first: ptr16, second: ptr16, count: int) -> int:
     total = 0
+    while count > 3:
+        total += (
+            (first[0] - HALF_BIAS) * (second[0] - HALF_BIAS)
+            + (first[1] - HALF_BIAS) * (second[1] - HALF_BIAS)
+            + (first[2] - HALF_BIAS) * (second[2] - HALF_BIAS)
+            + (first[3] - HALF_BIAS) * (second[3] - HALF_BIAS)
+        )
+        first = ptr16(int(first) + 8)
+        second = ptr16(int(second) + 8)
+        count -= 4
     for i in range(count):
         total += (first[i] - HALF_BIAS) * (second[i] - HALF_BIAS)
     return total
 
 
 @micropython.viper
-def _add(total: ptr32, vector: ptr16, count: int) -> int:
+def _fill(total: ptr32, value: int, count: int) -> int:
     for i in range(count):
-        total[i] += vector[i] - HALF_BIAS
+        total[i] = value
+    return 0
+
+
+@micropython.viper
+def add(total: ptr32, vector: ptr16, count: int) -> int:
+    while count > 3:
+        total[0] += vector[0]
+        total[1] += vector[1]
+        total[2] += vector[2]
+        total[3] += vector[3]
+        total = ptr32(int(total) + 16)
+        vector = ptr16(int(vector) + 8)
+        count -= 4
+    for i in range(count):
+        total[i] += vector[i]
     return 0
 
 
@@ -93,3 +128,7 @@ def normalize(values: ptr32, vector: ptr16, count: int) -> int:
         value = (values[i] - WORD_BIAS) << up >> down
         vector[i] = (value * UNIT + (length >> 1)) // length + HALF_BIAS
     return 0
+
+
+if ON_ARM:
+    from pulsegate_fw.signal.thumb_kernels import add, dot

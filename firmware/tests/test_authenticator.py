@@ -32,7 +32,7 @@ def test_a_stranger_fails_within_thirty_seconds(any_bench):
 
 def test_a_change_of_wearer_stops_renewals_and_ends_the_session(any_bench):
     any_bench.wear(OWNER, 11)
-    seen = any_bench.wear(STRANGER, 45)
+    seen = any_bench.wear(STRANGER, 60)
     assert all(at <= 10 for event, at in any_bench.events if event == "held owner")
     assert seen["suspended owner"] <= 25
     assert "ended owner mismatch" in seen

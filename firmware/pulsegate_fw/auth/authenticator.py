@@ -37,6 +37,7 @@ class Authenticator:
         self.lockout = Lockout(flash)
         self.session: Session | None = None
         self.now_ms = 0
+        self.looks = 0
         self._report = report
         self._mode = mode
         self._observer = Observer(recognizer.signals, observer.ATTEMPT)
@@ -63,8 +64,11 @@ class Authenticator:
         """Take a block of each signal, or None for a stretch without contact."""
         self.now_ms += duration_ms
         look = self._observer.feed(blocks)
+        if self._observer.ahead:
+            self.recognizer.prepare(self._observer.ahead)
         taken_off = self.worn and look is CONTACT_LOST
         self.worn = look is not CONTACT_LOST
+        self.looks += self.worn and look is not None
         embedding = self.recognizer.embed(look.beats) if look and look.beats else None
         if self._deadline_ms is not None and self.now_ms >= self._deadline_ms:
             self.cancel(events.TIMED_OUT)

@@ -12,7 +12,7 @@ from pulsegate_fw.inference.engine import Engine
 from pulsegate_fw.inference.errors import require
 from pulsegate_fw.signal import ECG, PPG
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
-from pulsegate_fw.vectors import HALF_BIAS, WORD_BIAS, blank, mean_direction, normalize, words
+from pulsegate_fw.vectors import blank, mean_direction, normalize, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,18 +25,21 @@ SETTINGS_KEY = b"pulsegate"  # in a model file's metadata
 _INPUT_SHIFT = const(2)
 INPUT_STEP = const(1 << _INPUT_SHIFT)  # of a summary beat, per int8 step; R reaches about 450
 MIDDLE_INTERVAL = const(210)  # int8 then spans 45 to 180 beats a minute
-_FUSING_WEIGHTS = (7, 4)  # of ECG and PPG; their cosines count as the squares, about 3 to 1
+# In fusing. Cosines count as the squares of these, about 3 to 1.
+_ECG_WEIGHT = const(7)
+_PPG_WEIGHT = const(4)
 
 
 class Network:
     """One .tflite file. Its input has two channels: the beat's samples, and its interval."""
 
-    def __init__(self, file: "BinaryIO") -> None:
+    def __init__(self, file: "BinaryIO", beside: "Network | None" = None) -> None:
         digest = sha256()
         while chunk := file.read(1024):
             digest.update(chunk)
         self.id = hexlify(digest.digest()[:8]).decode()
-        own = Engine(file)
+        lender = beside.engine if beside and isinstance(beside.engine, Engine) else None
+        own = Engine(file, beside=lender)
         self.size = len(own.output)
         require(
             len(own.input) == 2 * BEAT_SAMPLES and self.size <= 128,
@@ -46,16 +49,14 @@ class Network:
         self.settings: "dict[str, Any]" = json.loads(own.metadata.pop(SETTINGS_KEY))
         self.signal: str = self.settings["signal"]
         self.engine = _tflite_micro(file, own) or own
-        self._input = own.input.cast("B") if hasattr(own.input, "cast") else own.input
+        self._input, self._output = _as_bytes(own.input), _as_bytes(self.engine.output)
         self._outputs = words(self.size)
 
     def embed(self, beat: "array[int]") -> "array[int]":
         engine = self.engine
         _write_input(beat, self._input, BEAT_SAMPLES)
         engine.invoke()
-        outputs, output, bias = self._outputs, engine.output, WORD_BIAS - engine.output_zero
-        for i in range(self.size):
-            outputs[i] = output[i] + bias
+        _read_output(self._output, self._outputs, self.size, engine.output_zero)
         embedding = blank(self.size)
         normalize(self._outputs, embedding, self.size)
         return embedding
@@ -75,21 +76,27 @@ class Embedder:
         self.size = sum(network.size for network in networks)
         self.engine = "+".join(sorted({network.engine.name for network in networks}))
         self._networks = networks
+        self._joined = words(self.size)
+        self._pulse = (blank(0), blank(0))  # the last summary beat, and its embedding
 
     def embed(self, beats: "Beats") -> "array[int]":
-        parts = [network.embed(beats[network.signal]) for network in self._networks]
-        if len(parts) == 1:
-            return parts[0]
-        joined, embedding = array("i"), blank(self.size)
-        for part, weight in zip(parts, _FUSING_WEIGHTS):
-            for value in part:
-                joined.append(weight * (value - HALF_BIAS) + WORD_BIAS)
-        normalize(joined, embedding, self.size)
+        first = self._networks[0].embed(beats[self.signals[0]])
+        if len(self._networks) == 1:
+            return first
+        if self._pulse[0] is not beats[PPG]:
+            self.prepare(beats[PPG])
+        embedding = first + self._pulse[1]
+        _weigh(embedding, self._joined, len(first), self.size)
+        normalize(self._joined, embedding, self.size)
         return embedding
+
+    def prepare(self, pulse: "array[int]") -> None:
+        """Do the pulse's part of a fused embedding ahead of time."""
+        self._pulse = (pulse, self._networks[1].embed(pulse))
 
     def fuse(self, ecg: int, ppg: int) -> int:
         """The similarity of two joined embeddings whose parts are this similar."""
-        ecg_share, ppg_share = (weight * weight for weight in _FUSING_WEIGHTS)
+        ecg_share, ppg_share = _ECG_WEIGHT**2, _PPG_WEIGHT**2
         return (ecg_share * ecg + ppg_share * ppg) // (ecg_share + ppg_share)
 
     def sitting(self, looks: "list[Beats]") -> "array[int] | None":
@@ -101,6 +108,11 @@ class Embedder:
         """Each sitting counts the same, however long it was."""
         means = [mean for mean in map(self.sitting, sittings) if mean]
         return mean_direction(means) if means else None
+
+
+def _as_bytes(buffer: "Any") -> "Any":
+    """Viper takes any buffer for any pointer. Only the host needs telling."""
+    return memoryview(buffer).cast("B") if hasattr(memoryview, "cast") else buffer
 
 
 def _tflite_micro(file: "BinaryIO", own: Engine) -> "Any":
@@ -118,10 +130,27 @@ def _tflite_micro(file: "BinaryIO", own: Engine) -> "Any":
 
 @micropython.viper
 def _write_input(beat: ptr16, channels: ptr8, count: int) -> int:
-    for i in range(2 * count):
-        if i & 1:
-            steps = beat[count] - MIDDLE_INTERVAL
-        else:
-            steps = (beat[i >> 1] - 0x8000 + (INPUT_STEP >> 1)) >> _INPUT_SHIFT
-        channels[i] = (127 if steps > 127 else -128 if steps < -128 else steps) & 0xFF
+    interval = beat[count] - MIDDLE_INTERVAL
+    interval = 127 if interval > 127 else -128 if interval < -128 else interval
+    for i in range(count):
+        steps = (beat[i] - 0x8000 + (INPUT_STEP >> 1)) >> _INPUT_SHIFT
+        channels[0] = (127 if steps > 127 else -128 if steps < -128 else steps) & 0xFF
+        channels[1] = interval & 0xFF
+        channels = ptr8(int(channels) + 2)
+    return 0
+
+
+@micropython.viper
+def _read_output(output: ptr8, values: ptr32, count: int, zero: int) -> int:
+    for i in range(count):
+        values[i] = (output[i] ^ 128) - 128 - zero + (1 << 29)
+    return 0
+
+
+@micropython.viper
+def _weigh(joined: ptr16, values: ptr32, ecg_count: int, count: int) -> int:
+    for i in range(count):
+        values[i] = (joined[i] - 0x8000) * (_ECG_WEIGHT if i < ecg_count else _PPG_WEIGHT) + (
+            1 << 29
+        )
     return 0

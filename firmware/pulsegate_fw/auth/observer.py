@@ -38,6 +38,8 @@ class Observer:
     """Of two signals it needs both, always, so that losing one can never lower the bar."""
 
     def __init__(self, signals: tuple[str, ...], schedule: dict[int, int]) -> None:
+        self.ahead: "array[int] | None" = None  # the pulse's summary, a block before its look
+        self._pulse: "array[int] | str" = quality.TOO_SHORT  # the same, or why there is none
         self._signals = signals
         self._front_ends: list[FrontEnd] = []
         self._schedule = schedule
@@ -50,11 +52,14 @@ class Observer:
 
     def feed(self, blocks: "list[array[int]] | None") -> Look | None:
         """Take a block of each signal, or None if a sensor was off. Returns a look if due."""
+        self.ahead = None
         if blocks is not None:
             self._front_ends = self._front_ends or [front_end_for(name) for name in self._signals]
-            for front_end, block in zip(self._front_ends, blocks):
-                front_end.feed(block)
-            if max(front_end.flat_ms for front_end in self._front_ends) < _FLAT_MEANS_LOST_MS:
+            flat_ms = 0
+            for i, front_end in enumerate(self._front_ends):
+                front_end.feed(blocks[i])
+                flat_ms = max(flat_ms, front_end.flat_ms)
+            if flat_ms < _FLAT_MEANS_LOST_MS:
                 return self._look_if_due()
         self._front_ends = []
         self._elapsed_ms = 0
@@ -64,6 +69,8 @@ class Observer:
         self._elapsed_ms += BLOCK_MS
         window_ms = self._schedule.get(self._elapsed_ms)
         if window_ms is None:
+            if len(self._front_ends) == 2 and self._elapsed_ms + BLOCK_MS in self._schedule:
+                self._summarise_pulse(self._schedule[self._elapsed_ms + BLOCK_MS])
             return None
         last = self._elapsed_ms == max(self._schedule)
         if last:
@@ -73,10 +80,20 @@ class Observer:
         except UnusableSignal as error:
             return Look(None, error.reason, last)
 
+    def _summarise_pulse(self, window_ms: int) -> None:
+        """Two summaries and two inferences at once would hold up the verdict."""
+        try:
+            self.ahead = self._pulse = self._front_ends[1].summary(window_ms)
+        except UnusableSignal as error:
+            self._pulse = error.reason
+
     def _summarise(self, window_ms: int) -> "Beats":
-        summaries = [front_end.summary(window_ms) for front_end in self._front_ends]
-        if len(summaries) == 2:
+        beats = {self._signals[0]: self._front_ends[0].summary(window_ms)}
+        if len(self._front_ends) == 2:
             ecg, ppg = self._front_ends
+            if isinstance(self._pulse, str):
+                raise UnusableSignal(self._pulse)
             if not from_one_heart(ecg.beat_times(window_ms), ppg.beat_times(window_ms)):
                 raise UnusableSignal(quality.TWO_HEARTS)
-        return dict(zip(self._signals, summaries))
+            beats[self._signals[1]] = self._pulse
+        return beats

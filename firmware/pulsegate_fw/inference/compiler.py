@@ -2,6 +2,7 @@
 
 import sys
 
+from pulsegate_fw import ON_ARM
 from pulsegate_fw.inference.errors import UnsupportedModel, require
 from pulsegate_fw.inference.graph import Graph, Operator
 from pulsegate_fw.inference.layers import Convolution, FullyConnected, Reshape
@@ -11,6 +12,7 @@ from pulsegate_fw.inference.program import Workspace, zeros_like
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from typing import Any, BinaryIO
 
     from pulsegate_fw.inference.program import Call
@@ -18,13 +20,11 @@ if TYPE_CHECKING:
     Layer = Convolution | FullyConnected | Reshape | Lstm
 
 _LAYERS: "dict[int, type[Layer]]" = {3: Convolution, 9: FullyConnected, 22: Reshape, 44: Lstm}
-_THUMB_ARCHITECTURES = range(4, 9)  # as a .mpy file numbers them
 
 
 class Compiled:
-    def __init__(self, file: "BinaryIO", portable: bool) -> None:
-        on_arm = getattr(sys.implementation, "_mpy", 0) >> 10 & 15 in _THUMB_ARCHITECTURES
-        thumb = on_arm and not portable
+    def __init__(self, file: "BinaryIO", portable: bool, spare: "list[array[int]]") -> None:
+        thumb = ON_ARM and not portable
         self.kernels_name = "thumb" if thumb else "viper"
         workspace = Workspace(file, _thumb_kernels() if thumb else _viper_kernels())
         try:
@@ -34,7 +34,7 @@ class Compiled:
             raise UnsupportedModel("the .tflite file is damaged or cut short")
         self.metadata = graph.metadata
         self.output_zero = graph.output.zero_points[0]
-        workspace.allocate()
+        self.scratch = workspace.allocate(spare)
         # Backwards, since it is the reader of a tensor that knows what margins it needs.
         buffer, start = zeros_like(graph.output, graph.output.size), 0
         self.output = buffer[: graph.output.size]

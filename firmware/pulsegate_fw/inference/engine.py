@@ -4,6 +4,7 @@ import micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from typing import BinaryIO
 
     from pulsegate_fw.inference.program import Call
@@ -13,13 +14,17 @@ class Engine:
     """Write `input`, call `invoke()`, read `output`; both hold int8. The file must stay open.
 
     Everything is checked and allocated here: a model that loads will run. A `portable` engine uses
-    viper kernels even where there are faster ones.
+    viper kernels even where there are faster ones. One that is loaded `beside` another shares its
+    scratch memory, so the two must take turns.
     """
 
-    def __init__(self, file: "BinaryIO", portable: bool = False) -> None:
+    def __init__(
+        self, file: "BinaryIO", portable: bool = False, beside: "Engine | None" = None
+    ) -> None:
         from pulsegate_fw.inference.compiler import Compiled  # which a board unloads afterwards
 
-        compiled = Compiled(file, portable)
+        compiled = Compiled(file, portable, beside.scratch if beside else [])
+        self.scratch: "list[array[int]]" = compiled.scratch
         self.name = compiled.kernels_name
         self.input, self.output = compiled.input, compiled.output
         self.output_zero, self.metadata = compiled.output_zero, compiled.metadata

@@ -7,7 +7,7 @@ import micropython
 from micropython import const
 
 from pulsegate_fw.inference.graph import INT8, INT32, Tensor
-from pulsegate_fw.inference.program import Workspace, job, seen_as, spacing, words, words_for
+from pulsegate_fw.inference.program import Workspace, seen_as, spacing, words, words_for
 from pulsegate_fw.inference.scaling import scale_row
 
 TYPE_CHECKING = False
@@ -28,8 +28,9 @@ MOST_PRODUCTS = const(56_000)
 class Linear:
     """weights . window + bias, for evenly spaced windows, in steps of the result's scale.
 
-    Weights stay in the file, and are read as they are needed. They are kept in the heap only if
-    their rows are not whole words, or if several matrices are stacked, as an LSTM's recurrent ones.
+    Weights stay in the file, and are read as they are needed. Stacked matrices, an LSTM's
+    recurrent ones, are read once by `prepare` for many uses. Weights are kept in the heap only if
+    their rows are not whole words, or if a stack is too large for the scratch memory.
     """
 
     def __init__(
@@ -50,7 +51,8 @@ class Linear:
         self._depth = depth = weights.size // weights.shape[0]
         self._windows, self._hop = windows, hop
         self._width = width = words_for(depth)
-        self._resident = len(matrices) > 1 or depth % 4 > 0
+        self._stacked = len(matrices) > 1
+        self._resident = depth % 4 > 0 or (self._stacked and self.rows * depth > _MOST_WEIGHTS)
 
         most = min(_MOST_SUMS // windows, MOST_PRODUCTS // (windows * depth))
         most = max(most if self._resident else min(most, _MOST_WEIGHTS // depth), 2) // 2 * 2
@@ -59,7 +61,15 @@ class Linear:
         staged = spacing(windows, depth, hop) * (windows - 1) + width
         workspace.reserve(inputs=2 * staged, sums=max(staged, most * windows + 1))
         if not self._resident:
-            workspace.reserve(weights=2 * most * width, sums=most * width)
+            # At least the usual most, so that another model can share it.
+            workspace.reserve(weights=max(2 * most * width, _MOST_WEIGHTS // 2), sums=most * width)
+
+    def prepare(self) -> "list[Call]":
+        if self._resident:
+            return []
+        count, space = self.rows * self._width, self._workspace
+        positions = [matrix.position for matrix in self._matrices]
+        return space.load_weights(positions, count // len(positions), space.job(2, count // 2, 0))
 
     def load(self, place: "Place") -> "list[Call]":
         """Calls that fetch the windows of a tensor, for `apply`."""
@@ -71,13 +81,14 @@ class Linear:
         hop = 2 * spacing(windows, self._depth, self._hop)
         calls: "list[Call]" = []
         for first, rows in self._batches:
-            widening = job(2, (rows + 1) // 2 * width, 0)
+            widening = space.job(2, (rows + 1) // 2 * width, 0)
             if self._resident:
                 weights = self._widened(first, rows, widening)
             else:
                 weights, start = space.weights, 0 if first else self._matrices[0].position
-                calls += space.load_weights(start, rows * width, widening)
-            multiplying = job(windows, 2 * width, hop, rows)
+                if not self._stacked:
+                    calls += space.load_weights([start], rows * width, widening)
+            multiplying = space.job(windows, 2 * width, hop, rows)
             calls.append((space.kernels.multiply, weights, space.inputs, space.sums, multiplying))
             scales = memoryview(self._scales)[3 * first : 3 * (first + rows)]
             calls.append(rescale(space, scales, target[first * clamp[0] :], clamp, windows, stride))
@@ -104,7 +115,7 @@ def rescale(
 ) -> "Call":
     """The call that scales the workspace's sums, a row for each of `scales`."""
     width, zero, lowest = clamp
-    numbers = job(windows, len(scales) // 3, width, stride, zero + 0x8000, lowest + 0x8000)
+    numbers = space.job(windows, len(scales) // 3, width, stride, zero + 0x8000, lowest + 0x8000)
     return space.kernels.rescale, space.sums, scales, seen_as("B", target), numbers
 
 

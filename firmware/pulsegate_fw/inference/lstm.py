@@ -5,7 +5,7 @@ from array import array
 from pulsegate_fw.inference.errors import require
 from pulsegate_fw.inference.graph import INT16, Operator
 from pulsegate_fw.inference.linear import INT16_RESULTS, Linear, rescale
-from pulsegate_fw.inference.program import Workspace, job, seen_as, zeros_like
+from pulsegate_fw.inference.program import Workspace, seen_as, zeros_like
 from pulsegate_fw.inference.scaling import power_of_two, scale_row, split
 from pulsegate_fw.inference.sigmoid_table import SIGMOID
 
@@ -68,7 +68,7 @@ class Lstm:
         self._to_hidden = _gated(units, _GATE_SCALE, hidden.scales[0])
 
     def plan(self, target: "Place") -> "tuple[Place, list[Call]]":
-        space, kernels = self._workspace, self._workspace.kernels
+        space, kernels, job = self._workspace, self._workspace.kernels, self._workspace.job
         steps, units = self._sequence.shape[1], self._hidden.size
         source = (zeros_like(self._sequence, self._sequence.size), 0)
         from_input = memoryview(array("H", bytes(8 * units * steps)))
@@ -84,6 +84,7 @@ class Lstm:
         calls.append(
             (kernels.gather, zero, seen_as("B", cell), space.sums, job(2 * units, 1, 0, 1))
         )
+        calls += self._from_hidden.prepare()
         recur = self._from_hidden.apply(seen_as("B", state), 0, INT16_RESULTS)
         sigmoids, tanh = job(3 * units, _GATE_FACTOR, 0), job(units, _GATE_FACTOR, 1)
         update: "list[Call]" = [

@@ -18,10 +18,6 @@ def words(count: int) -> "array[int]":
     return array("i", bytes(4 * count))
 
 
-def job(*numbers: int) -> "array[int]":
-    return array("i", numbers)
-
-
 def words_for(count: int) -> int:
     """How many words hold `count` bytes."""
     return (count + 3) // 4
@@ -46,20 +42,37 @@ class Workspace:
         self.kernels = kernels
         self._file = file
         self._sizes = [1, 1, 1]
+        self._jobs: "dict[tuple[int, ...], array[int]]" = {}
+
+    def job(self, *numbers: int) -> "array[int]":
+        """A kernel's numbers. Equal jobs are one array."""
+        return self._jobs.setdefault(numbers, array("i", numbers))
 
     def reserve(self, weights: int = 0, inputs: int = 0, sums: int = 0) -> None:
         self._sizes = [max(pair) for pair in zip(self._sizes, (weights, inputs, sums))]
 
-    def allocate(self) -> None:
-        """`sums` also holds bytes on their way into the other two."""
-        self.weights, self.inputs, self.sums = (words(size) for size in self._sizes)
+    def allocate(self, spare: "list[array[int]]") -> "list[array[int]]":
+        """Takes another model's scratch where it is large enough, and returns its own.
 
-    def load_weights(self, position: int, count: int, widening: "array[int]") -> "list[Call]":
-        """Calls that bring `count` words of the file into `weights`."""
-        return [
-            (read, self._file, position, memoryview(self.sums)[:count], None),
-            (self.kernels.widen, self.sums, self.weights, self.sums, widening),
+        `sums` also holds bytes on their way into the other two.
+        """
+        spare = spare or [words(0)] * 3
+        scratch = [
+            old if len(old) >= size else words(size) for old, size in zip(spare, self._sizes)
         ]
+        self.weights, self.inputs, self.sums = scratch
+        return scratch
+
+    def load_weights(
+        self, positions: list[int], count: int, widening: "array[int]"
+    ) -> "list[Call]":
+        """Calls that bring `count` words from each of these positions into `weights`."""
+        sums = memoryview(self.sums)
+        reads: "list[Call]" = [
+            (read, self._file, position, sums[i * count : (i + 1) * count], None)
+            for i, position in enumerate(positions)
+        ]
+        return reads + [(self.kernels.widen, self.sums, self.weights, self.sums, widening)]
 
     def load_inputs(self, place: "Place", windows: int, depth: int, hop: int) -> "list[Call]":
         """Calls that bring windows of a tensor into `inputs`, `spacing` words apart."""
@@ -67,25 +80,37 @@ class Workspace:
         count = spacing(windows, depth, hop) * (windows - 1) + words_for(depth)
         calls: "list[Call]" = []
         if start % 4 or (hop % 4 and windows > 1):
-            copying = job(windows, depth, hop, 4 * words_for(depth))
+            copying = self.job(windows, depth, hop, 4 * words_for(depth))
             source = seen_as("B", buffer[start:])
             calls.append((self.kernels.gather, source, seen_as("B", self.sums), self.sums, copying))
             aligned = memoryview(self.sums)
         else:
             aligned = seen_as("i", buffer[start:])
-        return calls + [(self.kernels.widen, aligned, self.inputs, self.sums, job(1, count, 16))]
+        return calls + [
+            (self.kernels.widen, aligned, self.inputs, self.sums, self.job(1, count, 16))
+        ]
 
     def by_address(self, calls: "list[Call]") -> "tuple[list[Call], list[object]]":
         """The same calls, at less than half the cost, and the buffers that they need kept alive."""
         from uctypes import addressof
 
-        buffers: "dict[int, object]" = {}
-        converted: "dict[int, Any]" = {}  # an LSTM's steps share most of their calls
+        buffers: "dict[int, Any]" = {}
+        distinct: "dict[Any, Any]" = {}  # an LSTM's steps share most of their calls
+        converted = []
         for call in calls:
             if call[0] is not read:
-                converted[id(call)] = (call[0],) + tuple(addressof(one) for one in call[1:])
-                buffers.update({id(one): one for one in call[1:]})
-        return [converted.get(id(call), call) for call in calls], list(buffers.values())
+                addresses = tuple(addressof(one) for one in call[1:])
+                for address, buffer in zip(addresses, call[1:]):
+                    buffers[address] = max(buffers.get(address, buffer), buffer, key=len)
+                call = distinct.setdefault((id(call[0]), addresses), (call[0],) + addresses)
+            converted.append(call)
+        # Any view keeps all of its buffer alive, so one that starts inside another is not needed.
+        kept, end = [], 0
+        for address in sorted(buffers):
+            if address >= end:
+                kept.append(buffers[address])
+            end = max(end, address + len(buffers[address]))
+        return converted, kept
 
 
 def spacing(windows: int, depth: int, hop: int) -> int:

@@ -8,6 +8,7 @@ from micropython import const
 
 from pulsegate_fw.link.frames import LONGEST_ORDERS
 
+_NEWLINE = const(10)
 _PIECE = const(32)  # 3 ms on a UART; soft timers run between pieces
 _PATIENCE_MS = const(20)  # for a host that has begun to read a line
 
@@ -18,6 +19,7 @@ class SerialPort:
     def __init__(self) -> None:
         micropython.kbd_intr(-1)  # or line noise could stop the firmware
         self._line = bytearray()
+        self._byte = bytearray(1)
         self._readable = select.poll()
         self._readable.register(sys.stdin, select.POLLIN)
         self._writable = select.poll()
@@ -25,16 +27,14 @@ class SerialPort:
 
     def read_line(self) -> bytes | None:
         """The next whole line, if one has arrived."""
-        waiting, read, line = self._readable.poll, sys.stdin.buffer.read, self._line
         for _ in range(1024):  # a flood must not keep the caller from its samples
-            byte = waiting(0) and read(1)
-            if not byte:
+            if not (self._readable.poll(0) and sys.stdin.buffer.readinto(self._byte)):
                 break
-            if byte == b"\n":
-                self._line = bytearray()
-                return bytes(line)
-            if len(line) <= LONGEST_ORDERS:
-                line.extend(byte)
+            if self._byte[0] == _NEWLINE:
+                line, self._line = bytes(self._line), bytearray()
+                return line
+            if len(self._line) <= LONGEST_ORDERS:
+                self._line += self._byte
         return None
 
     def write_line(self, line: bytes) -> None:

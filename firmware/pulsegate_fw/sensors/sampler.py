@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from array import array
     from collections.abc import Callable
 
-POLL_MS = const(50)
+POLL_MS = const(100)
 
 _PATIENCE_US = const(300_000)  # for a sensor's last sample of a block
 _LATEST_POLL_MS = const(2000)  # after which the queues are full, and their signal is stale
@@ -48,13 +48,7 @@ class Sampler:
         if not 0 <= absent_ms <= _LATEST_POLL_MS:
             self._start_again(absent_ms)
         while self._block_is_due():
-            start_us = ticks_add(self.end_us, (1 - BLOCK) * SAMPLE_US)
-            blocks = [sensor.read(start_us) for sensor in self.sensors]
-            worn = all(sensor.contact for sensor in self.sensors)
-            if worn:
-                self._switch_at = ticks_add(now, _DOZE_AFTER_MS)
-            self._feed(blocks if worn else None, BLOCK_MS)
-            self.end_us = ticks_add(self.end_us, BLOCK * SAMPLE_US)
+            self._pass_on_block()
         if ticks_diff(now, self._switch_at) >= 0:
             self._switch(now)
 
@@ -62,11 +56,25 @@ class Sampler:
         """How long there will be nothing to do."""
         return max(1, min(POLL_MS, ticks_diff(self.end_us, ticks_us()) // 1000 + 1))
 
+    def _pass_on_block(self) -> None:
+        start_us = ticks_add(self.end_us, (1 - BLOCK) * SAMPLE_US)
+        blocks, worn = [], True
+        for sensor in self.sensors:
+            blocks.append(sensor.read(start_us))
+            worn = worn and sensor.contact
+        if worn:
+            self._switch_at = ticks_add(self._polled_at, _DOZE_AFTER_MS)
+        self._feed(blocks if worn else None, BLOCK_MS)
+        self.end_us = ticks_add(self.end_us, BLOCK * SAMPLE_US)
+
     def _block_is_due(self) -> bool:
         late_us = ticks_diff(ticks_us(), self.end_us)
         if late_us < 0 or not self.awake or late_us >= _PATIENCE_US:
             return late_us >= 0
-        return all(sensor.has_reached(self.end_us) for sensor in self.sensors)
+        for sensor in self.sensors:  # noqa: SIM110  (a generator would be allocated at every poll)
+            if not sensor.has_reached(self.end_us):
+                return False
+        return True
 
     def _start_again(self, absent_ms: int) -> None:
         for sensor in self.sensors:

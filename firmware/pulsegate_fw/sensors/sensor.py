@@ -19,7 +19,7 @@ _DOUBT = const(_WORDS + 2)
 _LOST = const(_WORDS + 3)
 _BRIDGED_US = const(_WORDS + 4)  # the longest gap that costs nothing
 
-_UNTOUCHED = const(1 << 24)
+UNTOUCHED = const(1 << 24)
 _TICKS = const((1 << 30) - 1)
 _JITTER_US = const(8000)  # a soft timer may be this late
 _BLURRED_US = const(64_000)
@@ -36,25 +36,24 @@ class Sensor:
 
     def __init__(self, rate_hz: int) -> None:
         self.contact = False  # throughout the block that `read` last returned
-        self._queue = array("i", bytes(4 * (_BRIDGED_US + 1)))
-        self._queue[_BRIDGED_US] = 1_000_000 // rate_hz + _JITTER_US
-        self._queue[0], self._queue[1] = ticks_us(), _UNTOUCHED
-        self._queue[_DOUBT] = _FULL_DOUBT
+        self.queue = array("i", bytes(4 * (_BRIDGED_US + 1)))
+        self.queue[_BRIDGED_US] = 1_000_000 // rate_hz + _JITTER_US
+        self.queue[0], self.queue[1] = ticks_us(), UNTOUCHED
+        self.queue[_DOUBT] = _FULL_DOUBT
         self._block = array("i", bytes(4 * BLOCK))
 
     @property
     def lost(self) -> int:
         """How many of the grid's samples fell into gaps while the sensor was worn."""
-        return self._queue[_LOST]
+        return self.queue[_LOST]
 
     @property
     def touched(self) -> bool:
-        return self._queue[self._queue[_NEWEST] + 1] < _UNTOUCHED
+        return self.queue[self.queue[_NEWEST] + 1] < UNTOUCHED
 
-    @micropython.native
     def push(self, at_us: int, sample: int, touched: bool) -> None:
-        """Allocates nothing. Only a sample's low 24 bits count; a full queue drops it."""
-        _push(self._queue, at_us, sample & 0xFFFFFF | (0 if touched else _UNTOUCHED))
+        """Allocates nothing. Only a sample's low 24 bits count."""
+        enqueue(self.queue, at_us, sample & 0xFFFFFF | (0 if touched else UNTOUCHED))
 
     def poll(self) -> None:
         """Fetch whatever the hardware has buffered."""
@@ -63,21 +62,22 @@ class Sensor:
         """Start or stop sampling."""
 
     def has_reached(self, at_us: int) -> bool:
-        return ticks_diff(self._queue[self._queue[_NEWEST]], at_us) >= 0
+        return ticks_diff(self.queue[self.queue[_NEWEST]], at_us) >= 0
 
     def read(self, start_us: int) -> "array[int]":
         """A block, interpolated from `start_us` on. Samples that fell into gaps are marked."""
-        self.contact = bool(_resample(self._queue, self._block, start_us, BLOCK))
+        self.contact = bool(_resample(self.queue, self._block, start_us, BLOCK))
         return self._block
 
     def forget(self) -> None:
         """Drop all that is queued."""
-        self._queue[_OLDEST] = self._queue[_NEWEST]
-        self._queue[_DOUBT] = _FULL_DOUBT
+        self.queue[_OLDEST] = self.queue[_NEWEST]
+        self.queue[_DOUBT] = _FULL_DOUBT
 
 
 @micropython.viper
-def _push(queue: ptr32, at_us: int, word: int) -> int:
+def enqueue(queue: ptr32, at_us: int, word: int) -> int:
+    """What `push` does, for a driver in a hurry. A full queue drops the word."""
     place = (queue[_NEWEST] + 2) & (_WORDS - 1)
     if place != queue[_OLDEST]:
         queue[place] = at_us
@@ -103,7 +103,7 @@ def _resample(queue: ptr32, block: ptr32, at_us: int, count: int) -> int:
         gap = 0
         if age:
             gap = age + _BLURRED_US if place == newest else (queue[ahead] - queue[place]) & _TICKS
-        if queue[place + 1] & _UNTOUCHED or gap > _MISSING_US or age > gap:
+        if queue[place + 1] & UNTOUCHED or gap > _MISSING_US or age > gap:
             doubt = _FULL_DOUBT if doubt + 3 >= _DOUBT_LIMIT else doubt + 3
         else:
             if gap and place != newest:

@@ -19,18 +19,24 @@ _LEVEL_BLOCKS = const(12)
 
 
 class Level:
-    """How tall beats are, from the tallest value in each recent block."""
+    """One value of each recent block, such as its tallest."""
 
     def __init__(self) -> None:
-        self._tallest: list[int] = []
+        self._recent: list[int] = []
+        self.ascending: list[int] = []
 
-    def add(self, tallest: int) -> None:
-        self._tallest.append(max(tallest, 0))
-        del self._tallest[:-_LEVEL_BLOCKS]
+    def add(self, value: int) -> None:
+        if len(self._recent) == _LEVEL_BLOCKS:
+            self.ascending.remove(self._recent.pop(0))
+        self._recent.append(value)
+        place = len(self.ascending)
+        while place and self.ascending[place - 1] > value:
+            place -= 1
+        self.ascending.insert(place, value)
 
     def typical(self) -> int:
         """The third tallest of 6 s, which may hold only three beats."""
-        return sorted(self._tallest)[-1 - len(self._tallest) // 5]
+        return self.ascending[-1 - len(self.ascending) // 5]
 
 
 class BeatDetector:
@@ -53,7 +59,7 @@ class BeatDetector:
         if start + BLOCK >= _WARM_UP:
             while self._peaks and self._peaks[0][0] < decide_before:
                 peak = self._peaks.pop(0)
-                if self._is_beat(*peak):
+                if self._is_beat(peak[0], peak[1]):
                     self._last_beat = peak
                     beats.append(peak[0])
         return beats

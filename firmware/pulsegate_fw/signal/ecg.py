@@ -5,7 +5,7 @@ from array import array
 from micropython import const
 
 from pulsegate_fw.signal import filters, kernels, quality
-from pulsegate_fw.signal.detector import BeatDetector
+from pulsegate_fw.signal.detector import BeatDetector, Level
 from pulsegate_fw.signal.filters import BLOCK, Biquad
 from pulsegate_fw.signal.front_end import FrontEnd
 from pulsegate_fw.signal.summary import BEAT_SAMPLES, sharpness
@@ -46,7 +46,7 @@ class EcgFrontEnd(FrontEnd):
         self._qrs_band = Biquad(filters.QRS_BAND)
         self._smoothing = Biquad(filters.SMOOTHING)
         self._detector = BeatDetector(_ENVELOPE_DELAY, _REFRACTORY)
-        self._envelope_means: list[int] = []  # of each recent block
+        self._envelope_means = Level()
 
     def _filter(self, steps: "array[int]") -> str | None:
         with_hum = self._high_pass.apply(steps)
@@ -57,16 +57,16 @@ class EcgFrontEnd(FrontEnd):
     def _find_beats(self, block: "array[int]", start: int) -> list[int]:
         self._qrs_band.apply(block)
         kernels.rectify(block, BLOCK)
-        self._envelope_means.append(self._smoothing.apply(block))
-        del self._envelope_means[:-12]
+        self._envelope_means.add(self._smoothing.apply(block))
         found = self._detector.feed(block, start, self.samples - _DECISION_DELAY)
-        return [self._keep_beat(near, _QRS_REACH, BEFORE_QRS) for near in found]
+        return self._keep_beats(found, _QRS_REACH, BEFORE_QRS)
 
     def _centre(self, start: int, count: int, shift: int) -> int:
         return kernels.slope_centre(self._clean, start, count, shift)
 
     def _beats_stand_out(self) -> bool:
-        mean = 16 * sorted(self._envelope_means)[len(self._envelope_means) // 2]
+        means = self._envelope_means.ascending
+        mean = 16 * means[len(means) // 2]
         return 100 * self._detector.level() // (mean + 1) >= _LEAST_PROMINENCE
 
     def _judge(self, summary: "array[int]", agreement_percent: int, beats: int) -> str | None:
@@ -74,7 +74,7 @@ class EcgFrontEnd(FrontEnd):
 
         Moving electrodes also make bumps that roughly agree, but blunt ones, at uneven intervals.
         """
-        sharp = sharpness(summary[BEFORE_QRS - 20 : BEFORE_QRS + 21])
+        sharp = sharpness(summary, BEFORE_QRS - 20, BEFORE_QRS + 21)
         # The fewer the beats, the more each agrees with a mean that includes it.
         earned = agreement_percent - 100 // beats
         convincing = earned >= 60 and sharp * agreement_percent >= _BLUNT * 100
@@ -83,7 +83,10 @@ class EcgFrontEnd(FrontEnd):
         return quality.NOT_ECG if sharp < _SLOWEST_QRS else None
 
     def _standardise(self, summary: "array[int]", interval: int) -> None:
-        if sum(weight * sum(summary[start:stop]) for start, stop, weight in UPRIGHT) < 0:
+        uprightness = 0
+        for start, stop, weight in UPRIGHT:
+            uprightness += weight * kernels.total(summary, start, stop)
+        if uprightness < 0:
             kernels.invert(summary, BEAT_SAMPLES)  # the electrodes are swapped
 
     def _flatten(self, beat: "array[int]") -> None:

@@ -3,7 +3,7 @@
 from array import array
 
 from pulsegate_fw.signal import kernels
-from pulsegate_fw.vectors import WORD_BIAS, words
+from pulsegate_fw.vectors import WORD_BIAS
 
 RATE_HZ = 250
 BLOCK = 125  # samples filtered at a time; fixed, so that results do not depend on who feeds them
@@ -25,9 +25,10 @@ class Biquad:
     """One second-order section, with its memory."""
 
     def __init__(self, coefficients: tuple[int, ...]) -> None:
-        self._coefficients = array("i", [value + WORD_BIAS for value in coefficients])
-        self._state = words(5)
+        b0, b1, b2, a1, a2 = coefficients
+        taps = (0, b0, 0, b1, 0, b2, 0, -a1, 0, -a2, 0)
+        self._state = array("i", [value + WORD_BIAS for value in taps])
 
     def apply(self, block: "array[int]") -> int:
         """Filter a block in place, and return its mean magnitude."""
-        return kernels.biquad(block, BLOCK, self._coefficients, self._state)
+        return kernels.biquad(block, BLOCK, self._state) // BLOCK

@@ -7,8 +7,8 @@ from micropython import const
 from pulsegate_fw.signal import filters, kernels, quality
 from pulsegate_fw.signal.filters import BLOCK, BLOCK_MS, RATE_HZ, Biquad
 from pulsegate_fw.signal.quality import UnusableSignal
-from pulsegate_fw.signal.summary import BEAT_SAMPLES, agreeing_beats
-from pulsegate_fw.vectors import PERFECT_MATCH, blank, mean_direction, normalize, words
+from pulsegate_fw.signal.summary import BEAT_SAMPLES, INTERVAL, summarise
+from pulsegate_fw.vectors import PERFECT_MATCH, blank, normalize, words
 
 _KEPT_BEATS = const(24)
 _KEPT_BLOCKS = const(20)
@@ -26,7 +26,9 @@ class FrontEnd:
         self._raw = words(kernels.RING)
         self._clean = words(kernels.RING)
         self._work = words(BEAT_SAMPLES)
-        self._beats: "list[tuple[int, array[int] | None]]" = []  # None where spoiled
+        self._mean = blank(BEAT_SAMPLES + 1)
+        self._times: list[int] = []  # of the kept beats, as sample numbers
+        self._beats: "list[array[int] | None]" = []  # None where spoiled
         self._faults: list[str | None] = []  # of each recent block
         self._spoiled_by = quality.CLIPPED  # the last such beat
 
@@ -47,28 +49,30 @@ class FrontEnd:
 
     def beat_times(self, window_ms: int) -> list[int]:
         """The sample numbers of the beats that a summary of the last `window_ms` draws on."""
-        since = self.samples - window_ms * RATE_HZ // 1000
-        return [at for at, _ in self._beats if at >= since]
+        since, first = self.samples - window_ms * RATE_HZ // 1000, len(self._times)
+        while first and self._times[first - 1] >= since:
+            first -= 1
+        return self._times[first:]
 
     def summary(self, window_ms: int) -> "array[int]":
         """The summary beat of the last `window_ms`. Raises UnusableSignal, with the reason."""
         times = self.beat_times(window_ms)
-        whole = [beat for at, beat in self._beats if beat and at in times]
+        whole = list(filter(None, self._beats[len(self._beats) - len(times) :]))
         if 2 * len(whole) < len(times) or len(whole) < _FEWEST_BEATS <= len(times):
             raise UnusableSignal(self._explain(self._spoiled_by))
         if not self._beats_stand_out():
             raise UnusableSignal(self._explain(quality.NOISE))
         if len(whole) < _FEWEST_BEATS:
             raise UnusableSignal(self._explain(quality.TOO_SHORT))
-        agreeing, agreement = agreeing_beats(whole)
-        summary = mean_direction(agreeing)
+        summary = self._mean
+        agreement = summarise(whole, self._work, summary)
         fault = self._judge(summary, 100 * agreement // PERFECT_MATCH, len(whole))
         if fault:
             raise UnusableSignal(self._explain(fault))
         interval = _sorted_intervals(times)[(len(times) - 1) // 2]
         self._standardise(summary, interval)
-        summary.append(interval)
-        return summary
+        summary[INTERVAL] = interval
+        return summary[:]
 
     def _filter(self, steps: "array[int]") -> str | None:
         """Clean a block of steps in place. Returns a fault, if it shows one."""
@@ -97,44 +101,60 @@ class FrontEnd:
         self._notch_50.apply(block)
         return self._notch_60.apply(block)
 
-    def _keep_beat(self, near: int, reach: int, before: int) -> int:
-        """Keep the beat whose centre is within `reach` of `near`, from `before` that centre."""
-        shift = kernels.excess_bits(self._clean, (near - before) % kernels.RING, BEAT_SAMPLES)
-        first = near - reach
-        offset = self._centre(first % kernels.RING, 2 * reach, shift)
-        centre = first + (offset + 8) // 16
-        if centre >= before:
-            start = (first - before) % kernels.RING
-            self._beats.append((centre, self._cut(16 * start + offset, shift, before, reach)))
-            del self._beats[:-_KEPT_BEATS]
-        return centre
+    def _keep_beats(self, found: list[int], reach: int, before: int) -> list[int]:
+        """Keep each beat, from `before` a centre that is within `reach` of where it was found.
+
+        Returns the centres.
+        """
+        for i in range(len(found)):
+            near = found[i]
+            shift = kernels.excess_bits(self._clean, (near - before) % kernels.RING, BEAT_SAMPLES)
+            offset = self._centre((near - reach) % kernels.RING, 2 * reach, shift)
+            found[i] = near - reach + (offset + 8) // 16
+            if found[i] >= before:
+                start_sixteenths = (near - reach - before) % kernels.RING * 16 + offset
+                spoiled = self._is_spoiled(start_sixteenths // 16, before, reach)
+                self._keep(found[i], None if spoiled else start_sixteenths, shift)
+        return found
 
     def _centre(self, start: int, count: int, shift: int) -> int:
         """Where in this stretch of the clean ring a beat's middle is, in sixteenths of a sample."""
         raise NotImplementedError
 
-    def _cut(
-        self, start_sixteenths: int, shift: int, before: int, reach: int
-    ) -> "array[int] | None":
-        raw, start = self._raw, start_sixteenths // 16
-        in_core = kernels.marks(raw, start + before - reach, 2 * reach)
-        if in_core or kernels.marks(raw, start, BEAT_SAMPLES) & kernels.MISSING:
+    def _is_spoiled(self, start: int, before: int, reach: int) -> bool:
+        raw = self._raw
+        gaps = kernels.marks(raw, start, BEAT_SAMPLES)
+        if gaps & kernels.MISSING or (
+            gaps and kernels.marks(raw, start + before - reach, 2 * reach)
+        ):
             self._spoiled_by = quality.LOST_SAMPLES
-            return None
-        if kernels.is_clipped(raw, start, BEAT_SAMPLES):
+        elif kernels.is_clipped(raw, start, BEAT_SAMPLES):
             self._spoiled_by = quality.CLIPPED
-            return None
-        beat = blank(BEAT_SAMPLES)
-        kernels.cut(self._clean, start_sixteenths, shift, self._work, BEAT_SAMPLES)
-        self._flatten(self._work)
-        normalize(self._work, beat, BEAT_SAMPLES)
-        return beat
+        else:
+            return False
+        return True
+
+    def _keep(self, centre: int, start_sixteenths: int | None, shift: int) -> None:
+        beat = None
+        if len(self._beats) == _KEPT_BEATS:
+            self._times.pop(0)
+            beat = self._beats.pop(0)  # whose room is used again
+        if start_sixteenths is None:
+            beat = None
+        else:
+            beat = beat or self._mean[:BEAT_SAMPLES]
+            kernels.cut(self._clean, start_sixteenths, shift, self._work, BEAT_SAMPLES)
+            self._flatten(self._work)
+            normalize(self._work, beat, BEAT_SAMPLES)
+        self._times.append(centre)
+        self._beats.append(beat)
 
     def _steady(self, tolerance: int) -> bool:
         """Whether most intervals between beats are within 1/`tolerance` of their median."""
-        intervals = _sorted_intervals([at for at, _ in self._beats])
-        median = intervals[len(intervals) // 2]
-        near = sum(tolerance * abs(interval - median) <= median for interval in intervals)
+        intervals = _sorted_intervals(self._times)
+        median, near = intervals[len(intervals) // 2], 0
+        for interval in intervals:
+            near += tolerance * abs(interval - median) <= median
         return 3 * near >= 2 * len(intervals)
 
     def _explain(self, symptom: str) -> str:
@@ -146,4 +166,8 @@ class FrontEnd:
 
 
 def _sorted_intervals(times: list[int]) -> list[int]:
-    return sorted(times[i] - times[i - 1] for i in range(1, len(times)))
+    intervals = times[1:]
+    for i in range(len(intervals)):
+        intervals[i] -= times[i]
+    intervals.sort()
+    return intervals

@@ -6,6 +6,8 @@ A ring holds the last RING samples, indexed by sample number. Words carry the bi
 import micropython
 from micropython import const
 
+from pulsegate_fw import ON_ARM
+
 RING = const(512)
 # A sample has 24 bits. Above them, a sensor marks those that it made up to fill a gap.
 SAMPLE_BITS = const(0xFFFFFF)
@@ -48,46 +50,49 @@ def marks(raw: ptr32, start: int, count: int) -> int:
 
 
 @micropython.viper
-def biquad(values: ptr32, count: int, coefficients: ptr32, state: ptr32) -> int:
-    """Filter up to 128 values in place, with Q14 coefficients. Returns their mean magnitude.
+def biquad(values: ptr32, count: int, state: ptr32) -> int:
+    """Filter up to 128 values in place, and return a sixteenth of the sum of their magnitudes.
 
-    Values reach 28 bits, so each is multiplied in two 14-bit halves. The fraction that an output
-    drops is carried to the next, which keeps poles near 1 from building an offset.
+    The state is five taps, each a value and its Q14 coefficient, and then the fraction that the
+    last output dropped; carrying that keeps poles near 1 from building an offset. Values reach 28
+    bits, so their upper halves are summed apart, and the rest is found modulo 2**32.
     """
-    b0 = coefficients[0] - _BIAS
-    b1 = coefficients[1] - _BIAS
-    b2 = coefficients[2] - _BIAS
-    a1 = coefficients[3] - _BIAS
-    a2 = coefficients[4] - _BIAS
-    x1 = state[0] - _BIAS
-    x2 = state[1] - _BIAS
-    y1 = state[2] - _BIAS
-    y2 = state[3] - _BIAS
-    carry = state[4] - _BIAS
+    b0 = state[1] - _BIAS
+    x1 = state[2] - _BIAS
+    b1 = state[3] - _BIAS
+    x2 = state[4] - _BIAS
+    b2 = state[5] - _BIAS
+    y1 = state[6] - _BIAS
+    a1 = state[7] - _BIAS
+    y2 = state[8] - _BIAS
+    a2 = state[9] - _BIAS
+    carry = state[10] - _BIAS
     magnitude = 0
-    for i in range(count):
-        x = values[i] - _BIAS
-        low = b0 * (x & 0x3FFF) + b1 * (x1 & 0x3FFF) + b2 * (x2 & 0x3FFF)
-        low += carry - a1 * (y1 & 0x3FFF) - a2 * (y2 & 0x3FFF)
-        y = b0 * (x >> 14) + b1 * (x1 >> 14) + b2 * (x2 >> 14)
-        y += (low >> 14) - a1 * (y1 >> 14) - a2 * (y2 >> 14)
-        if y > _LIMIT:
-            y = _LIMIT
-        elif y < -_LIMIT:
-            y = -_LIMIT
-        values[i] = y + _BIAS
-        magnitude += (y if y > 0 else 0 - y) >> 4
-        carry = low & 0x3FFF
+    left = count
+    while left:
+        x = values[0] - _BIAS
+        y = (x >> 14) * b0 + (x1 >> 14) * b1 + (x2 >> 14) * b2 + (y1 >> 14) * a1 + (y2 >> 14) * a2
+        carry += x * b0 + x1 * b1 + x2 * b2 + y1 * a1 + y2 * a2 - (y << 14)
+        y += carry >> 14
+        carry -= carry >> 14 << 14
         x2 = x1
         x1 = x
+        x = (y ^ y >> 31) - (y >> 31)
+        if x > _LIMIT:
+            x = _LIMIT
+            y = _LIMIT if y > 0 else -_LIMIT
+        magnitude += x >> 4
+        values[0] = y + _BIAS
         y2 = y1
         y1 = y
-    state[0] = x1 + _BIAS
-    state[1] = x2 + _BIAS
-    state[2] = y1 + _BIAS
-    state[3] = y2 + _BIAS
-    state[4] = carry + _BIAS
-    return magnitude // count
+        values = ptr32(int(values) + 4)
+        left -= 1
+    state[2] = x1 + _BIAS
+    state[4] = x2 + _BIAS
+    state[6] = y1 + _BIAS
+    state[8] = y2 + _BIAS
+    state[10] = carry + _BIAS
+    return magnitude
 
 
 @micropython.viper
@@ -248,7 +253,44 @@ def is_clipped(raw: ptr32, start: int, count: int) -> int:
 
 
 @micropython.viper
+def total(beat: ptr16, start: int, stop: int) -> int:
+    result = 0
+    for i in range(start, stop):
+        result += beat[i]
+    return result
+
+
+@micropython.viper
+def energy(beat: ptr16, start: int, stop: int, mean: int) -> int:
+    result = 0
+    for i in range(start, stop):
+        result += (beat[i] - mean) * (beat[i] - mean)
+    return result
+
+
+@micropython.viper
+def step_energy(beat: ptr16, start: int, stop: int) -> int:
+    result = 0
+    for i in range(start + 1, stop):
+        step = beat[i] - beat[i - 1]
+        result += step * step
+    return result
+
+
+@micropython.viper
+def keep_start(beat: ptr16, values: ptr32, count: int, end: int, mean: int, sign: int) -> int:
+    """Copy a beat up to `end`, less its mean and times `sign`. The rest is zero."""
+    for i in range(count):
+        values[i] = (sign * (beat[i] - mean) if i < end else 0) + _BIAS
+    return 0
+
+
+@micropython.viper
 def invert(beat: ptr16, count: int) -> int:
     for i in range(count):
         beat[i] = 2 * _HALF_BIAS - beat[i]
     return 0
+
+
+if ON_ARM:
+    from pulsegate_fw.signal.thumb_kernels import biquad  # noqa: F401

@@ -13,16 +13,24 @@ def from_one_heart(beats: list[int], pulses: list[int]) -> bool:
 
     Beats need no pulse, since an ectopic one often has none, but at least half must have one.
     """
-    delays = sorted(
-        pulse - beat
-        for pulse in pulses
-        for beat in beats
-        if _SHORTEST_DELAY <= pulse - beat <= _LONGEST_DELAY
-    )
-    for delay in set(delays):
-        paired = sum(delay <= other <= delay + _SPREAD for other in delays)
-        # At the window's ends, a beat or a pulse may have its partner outside.
-        inner_pulses = sum(beats[0] <= pulse - delay <= beats[-1] + _SPREAD for pulse in pulses)
-        if paired >= 3 and 4 * paired >= 3 * inner_pulses and 2 * paired >= len(beats) - 1:
-            return True
+    delays = []
+    for pulse in pulses:
+        for beat in beats:
+            if pulse - beat < _SHORTEST_DELAY:
+                break
+            if pulse - beat <= _LONGEST_DELAY:
+                delays.append(pulse - beat)
+    delays.sort()
+    end = 0
+    for start, delay in enumerate(delays):
+        while end < len(delays) and delays[end] <= delay + _SPREAD:
+            end += 1
+        paired = end - start
+        if paired >= 3 and 2 * paired >= len(beats) - 1:
+            # At the window's ends, a beat or a pulse may have its partner outside.
+            inner_pulses = 0
+            for pulse in pulses:
+                inner_pulses += beats[0] <= pulse - delay <= beats[-1] + _SPREAD
+            if 4 * paired >= 3 * inner_pulses:
+                return True
     return False

@@ -12,7 +12,7 @@ from pulsegate_fw.signal.detector import BeatDetector, Level
 from pulsegate_fw.signal.filters import BLOCK, Biquad
 from pulsegate_fw.signal.front_end import FrontEnd
 from pulsegate_fw.signal.summary import BEAT_SAMPLES, sharpness
-from pulsegate_fw.vectors import WORD_BIAS, normalize
+from pulsegate_fw.vectors import normalize
 
 # Durations are in samples.
 BEFORE_UPSTROKE = const(48)
@@ -65,17 +65,16 @@ class PpgFrontEnd(FrontEnd):
         kernels.negate(block, BLOCK)
         falls = self._falling.feed(block, start, decide_before)
         self._settle_direction()
-        found = falls if self._falls else rises
-        return [self._keep_beat(near, _UPSTROKE_REACH, BEFORE_UPSTROKE) for near in found]
+        return self._keep_beats(falls if self._falls else rises, _UPSTROKE_REACH, BEFORE_UPSTROKE)
 
     def _settle_direction(self) -> None:
         """Once beats are kept, it takes clear evidence to turn round and discard them."""
         held, other = self._rising.evidence(), self._falling.evidence()
         if self._falls:
             held, other = other, held
-        if other > (held + held // 2 if self._beats else held):
+        if other > (held + held // 2 if self._times else held):
             self._falls = not self._falls
-            self._beats = []
+            self._times, self._beats = [], []
 
     def _centre(self, start: int, count: int, shift: int) -> int:
         return kernels.crest_centre(self._clean, start, count, shift, -1 if self._falls else 1)
@@ -89,8 +88,6 @@ class PpgFrontEnd(FrontEnd):
     def _standardise(self, summary: "array[int]", interval: int) -> None:
         """Keep one pulse, upright. At a fast rate the next one would show, and outweigh it."""
         end = min(BEFORE_UPSTROKE + interval - UPSTROKE_LEAD, BEAT_SAMPLES)
-        mean = sum(summary[:end]) // end
-        sign = -1 if self._falls else 1
-        for i in range(BEAT_SAMPLES):
-            self._work[i] = WORD_BIAS + (sign * (summary[i] - mean) if i < end else 0)
+        mean = kernels.total(summary, 0, end) // end
+        kernels.keep_start(summary, self._work, BEAT_SAMPLES, end, mean, -1 if self._falls else 1)
         normalize(self._work, summary, BEAT_SAMPLES)

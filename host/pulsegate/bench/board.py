@@ -31,6 +31,7 @@ from pulsegate_models.recordings import Recording
 
 WEARING_S = 60
 
+_RENEWALS = 10
 _ENROLLING_S = 20
 _INFERENCES = 3
 _BOOT_S = 30
@@ -57,23 +58,22 @@ except MemoryError:
 print("bench", json.dumps(result))
 """
 
-# As the shipped main.py, but for the notes. A note waits a poll, so that the report has been sent.
-_WATCH_WEARING = """\
+# As the shipped main.py, but for the notes. Weighing the heap takes time, and so waits for the end.
+_WATCH_WEARING = f"""\
 import gc, json, time
 from pulsegate_fw.settings import configured_gate
 def note(event):
-    late = time.ticks_diff(time.ticks_us(), gate.sampler.end_us)
-    if event.kind in ("opened", "held"):
-        notes.append([event.kind, late])
-notes = []
+    notes.append([event.kind, time.ticks_diff(time.ticks_us(), gate.sampler.end_us)])
+notes, held = [], 0
 gate = configured_gate(on_event=note, watchdog=True)
 notes.append(["booted", 0])
 while True:
     gate.poll()
     while notes:
-        gc.collect()
+        held += notes[0][0] == "held"
         lost = sum(sensor.lost for sensor in gate.sampler.sensors)
-        print("bench", json.dumps(notes.pop() + [gc.mem_alloc(), lost]))
+        heap = gc.collect() or gc.mem_alloc() if held == {_RENEWALS} else 0
+        print("bench", json.dumps(notes.pop(0) + [heap, lost]))
     time.sleep_ms(gate.sampler.idle_ms())
 """
 
@@ -118,12 +118,12 @@ def wearing_figures(model: Model, recording: Recording) -> dict[str, Any]:
                 words, Link(store.devices, bench.wire.write, bench.clock), gateway
             )
     held = [note for note in notes if note[0] == "held"]
-    if len(held) < 3:
+    if len(held) < _RENEWALS:
         raise BadInput("the emulated board did not hold this wearer's session")
     return {
         "cpu_fraction": (counts[-1][1] - counts[0][1]) / (counts[-1][0] - counts[0][0]),
         "latency_ms": max(late for _, late, *_ in held) / 1000,
-        "opening_latency_ms": notes[0][1] / 1000,
+        "opening_latency_ms": next(late for kind, late, *_ in notes if kind == "opened") / 1000,
         "heap_bytes": max(heap for _, _, heap, _ in notes),
         "lost_samples": notes[-1][3],
         "leases": sum("lease" in topic for topic in published),

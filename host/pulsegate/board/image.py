@@ -26,6 +26,7 @@ _ARCHITECTURES = (
     None, "x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp",
     "xtensa", "xtensawin", "rv32imc",
 )  # fmt: skip
+_FOR_ANNOTATIONS = b"TYPE_CHECKING = False\nif TYPE_CHECKING:"
 _MPY_VERSION = 0x306  # 6.3, which MicroPython has had since 1.23
 
 
@@ -60,8 +61,10 @@ def library(architecture: str | None) -> Files:
 @cache
 def compiled(source: Path, architecture: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        target = Path(folder, "module.mpy")
-        arguments = (f"-march={architecture}", "-s", source.name, "-o", target, source)
+        # Line numbers, and the names that only annotations use, would take 6 kB of the heap.
+        lean, target = Path(folder, source.name), Path(folder, "module.mpy")
+        lean.write_bytes(source.read_bytes().replace(_FOR_ANNOTATIONS, b"\nif False:"))
+        arguments = (f"-march={architecture}", "-O3", "-s", source.name, "-o", target, lean)
         compiler = mpy_cross.run(*arguments, stderr=subprocess.PIPE, text=True)
         problem = compiler.communicate()[1]
         if compiler.returncode:

@@ -15,7 +15,7 @@ from pulsegate_models.errors import BadInput
 _BAUD = 115_200
 _WAIT_S = 0.2
 _PIECE_BYTES = 240
-_PAUSE_S = 0.1
+_PAUSE_S = 0.15
 
 log = logging.getLogger(__name__)
 

@@ -83,7 +83,7 @@ and never trained on. It is a second factor and a continuity check, not a medica
 
 These are cosines, and the file carries them. Two more networks were trained in the same way, each
 without half of the people, who then attacked each other as strangers. A threshold is the strictest
-that any one set calls for, and for opening at 1/{runs.safety_factor} of the stated rate. \
+that any one set calls for, and for opening at 1/{runs.safety_factor} of the stated rate.
 The far tail is extrapolated.
 
 | To open, with this many people enrolled | 1 | 2 | 3 | 4 | 5 |
