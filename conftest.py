@@ -12,6 +12,7 @@ import pytest
 
 import pulsegate
 from pulsegate.gateway.broker import free_port
+from pulsegate.rig.emulated import missing_emulator
 from pulsegate.store import Store
 from pulsegate_models.datasets.catalog import CATALOG, data_root
 
@@ -37,7 +38,8 @@ def library(name):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PULSEGATE_HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("PULSEGATE_BROKER", raising=False)
+    for name in ("PULSEGATE_BROKER", "PULSEGATE_PORT"):
+        monkeypatch.delenv(name, raising=False)
     return tmp_path / "home"
 
 
@@ -54,6 +56,17 @@ def model():
 @pytest.fixture(scope="session")
 def micropython():
     return program("micropython")
+
+
+@pytest.fixture(scope="session")
+def require_program():
+    return program
+
+
+@pytest.fixture(scope="session")
+def emulator():
+    if problem := missing_emulator():
+        missing(problem)
 
 
 @pytest.fixture(scope="session")
@@ -78,10 +91,10 @@ class Mosquitto:
     def __init__(self):
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.options = ["-p", str(self.port)]  # given no configuration, it is on loopback only
 
     def start(self):
-        # Given no configuration, it listens on loopback only.
-        command = [program("mosquitto"), "-p", str(self.port)]
+        command = [program("mosquitto"), *self.options]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         while self._process.poll() is None:
             with socket.socket() as probe:

@@ -50,12 +50,12 @@ class Site:
     def enroll(self, name, wearer):
         self.operator.request("enroll", person=name, device=self.device.id)
         self.until("enrolling")
-        self.board.wear(synthetic_wearer(wearer, 20))
+        self.board.wear(synthetic_wearer(wearer, 21))
         self.board.take_off()
         self.until("enrolled")
 
     def lease_for(self, wearer):
-        self.board.wear(synthetic_wearer(wearer, 6, take=1))
+        self.board.wear(synthetic_wearer(wearer, 6.5, take=1))
         key = self.store.keys.public_key("test-lease")
         return verify_lease(self.until("test-lease").payload, key, test=True)
 
@@ -76,7 +76,7 @@ def test_each_person_gets_their_own_lease_and_a_stranger_none(site):
         assert site.until("ended").json()["reason"] == "contact_lost"
 
     site.heard.clear()
-    site.board.wear(synthetic_wearer(2, 30))
+    site.board.wear(synthetic_wearer(2, 31))
     site.until("no_match")
     assert len(site.heard) == 1
 
@@ -85,7 +85,7 @@ def test_no_lease_or_event_is_retained(site):
     site.enroll("ann", wearer=1)
     site.lease_for(1)
     heard = queue.SimpleQueue()
-    with closing(Connection(site.broker.url, "#", heard.put)) as latecomer:
+    with closing(Connection(site.broker.url, ["#"], heard.put)) as latecomer:
         latecomer.publish("end", "")
         topics = list(iter(lambda: heard.get(timeout=10).topic, "end"))
     assert topics == [site.operator.topics.status]
@@ -192,7 +192,7 @@ def test_an_operator_lets_a_refused_owner_in_and_can_add_that_wearing(site, mode
 
     site.board.take_off()
     site.until("ended")
-    site.board.wear(synthetic_wearer(2, 30))
+    site.board.wear(synthetic_wearer(2, 31))
     site.until("no_match")
 
 

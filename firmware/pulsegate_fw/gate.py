@@ -5,7 +5,7 @@ from time import sleep_ms
 
 from machine import WDT
 
-from pulsegate_fw import heap, maintenance
+from pulsegate_fw import maintenance
 from pulsegate_fw.auth.authenticator import Authenticator
 from pulsegate_fw.auth.events import Event
 from pulsegate_fw.auth.keypad import Keypad
@@ -60,11 +60,10 @@ class Gate:
             from pulsegate_fw.link import agent
 
             self._agent = agent.Agent(flash, self._authenticator, self.keypad, self._lost_samples)
-        self._tidied_at = 0
-        heap.tidy()
+        self._tidied_at: int | None = None
+        gc.collect()
         gc.threshold(_MOST_GARBAGE)
         self.sampler = Sampler([one for one in (ecg, ppg) if one], self._authenticator.feed)
-        self.keypad.await_owner()
         self._watchdog = WDT(timeout=_WATCHDOG_MS) if watchdog else None
 
     @property
@@ -79,6 +78,8 @@ class Gate:
     def poll(self) -> None:
         """Work through whatever has arrived. Call it at least five times a second."""
         try:
+            if self._tidied_at is None:  # not sooner, since a callback may use this gate
+                self.keypad.await_owner()
             self.sampler.poll()
             if self._agent:
                 self._agent.poll()
@@ -112,7 +113,7 @@ class Gate:
         looks = self._authenticator.looks
         if looks != self._tidied_at:
             self._tidied_at = looks
-            heap.tidy()
+            gc.collect()
 
     def _lost_samples(self) -> int:
         return sum(sensor.lost for sensor in self.sampler.sensors)

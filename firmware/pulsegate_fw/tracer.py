@@ -28,7 +28,7 @@ def trace() -> None:
 
 
 def _show(blocks: "list[array[int]] | None", duration_ms: int) -> None:
-    text = b"".join(b2a_base64(block)[:-1] + b" " for block in blocks) if blocks else b"-"
+    text = b"".join(b2a_base64(bytes(block))[:-1] + b" " for block in blocks) if blocks else b"-"
     for start in range(0, len(text), 32):  # a UART blocks, and soft timers run in between
         sys.stdout.buffer.write(text[start : start + 32])
     print()

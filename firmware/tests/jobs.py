@@ -9,6 +9,7 @@ from io import BytesIO
 from pulsegate_fw.inference.engine import Engine
 from pulsegate_fw.inference.errors import UnsupportedModel
 from pulsegate_fw.link import crypto
+from pulsegate_fw.sensors.sensor import Sensor
 from pulsegate_fw.signal import front_end_for
 from pulsegate_fw.signal.filters import BLOCK
 from pulsegate_fw.signal.quality import UnusableSignal
@@ -38,6 +39,20 @@ def front_end(counts, signal="ecg", marks=()):
         return [beats, list(front.summary(30000))]
     except UnusableSignal as error:
         return [beats, error.reason]
+
+
+def resample(samples, blocks):
+    """From the first sample's time on: each block's contact, the count of lost samples, itself."""
+    start = samples[0][0]
+    sensor = Sensor(250 if samples[9][0] - start < 80_000 else 100)
+    sensor.queue[0] = (start - 1) % 2**30
+    for at, sample, touched in samples:
+        sensor.push(at % 2**30, sample, touched)
+    results = []
+    for i in range(blocks):
+        block = list(sensor.read((start + 500_000 * i) % 2**30))
+        results.append((sensor.contact, sensor.lost, block))
+    return results
 
 
 def seal(cases):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import jobs
+from pulsegate_fw.signal.kernels import BLURRED, MISSING
 from pulsegate_fw.signal.one_heart import from_one_heart
 from pulsegate_fw.vectors import HALF_BIAS
 from pulsegate_models.adc import digitize
@@ -82,6 +83,21 @@ def test_real_ecg_gives_one_result_everywhere(execute, data):
         result = execute(jobs.front_end, samples)
         assert len(result[1]) == 209
         assert result == jobs.front_end(samples)
+
+
+def test_lost_samples_cost_only_the_beats_that_they_touch(execute):
+    beats, clean = jobs.front_end(counts(ECG))
+
+    def with_gaps(places, mark):
+        samples = counts(ECG)
+        for at in places:
+            samples[at - 3 : at + 3] = [samples[at - 4]] * 6
+        return execute(jobs.front_end, samples, "ecg", [(at, mark) for at in places])[1]
+
+    assert agreement(with_gaps(beats[2:6], BLURRED), clean) > 0.998
+    assert agreement(with_gaps([beat + 100 for beat in beats], BLURRED), clean) > 0.998
+    assert with_gaps(beats, BLURRED) == "lost_samples"
+    assert with_gaps([beat + 100 for beat in beats], MISSING) == "lost_samples"
 
 
 def test_a_clipped_s_wave_leaves_the_beat_usable():

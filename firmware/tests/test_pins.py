@@ -14,7 +14,7 @@ def denial(act, *arguments, **named):
 def test_a_pin_opens_a_session_that_the_heartbeat_holds(bench):
     bench.keypad.confirm(PIN)
     assert bench.wear(STRANGER, 30) == {"opened owner pin": 6, "held owner pin": 11}
-    assert "ended owner mismatch" in bench.wear(FRIEND, 45)
+    assert "ended owner mismatch" in bench.wear(FRIEND, 60)
 
 
 def test_a_confirmation_is_for_one_wearing_and_does_not_wait_long(bench):

@@ -49,7 +49,7 @@ def sign_lease(
         "device": device,
         "method": method,
     }
-    return jwt.encode(claims, key, _ALGORITHM)
+    return jwt.encode(claims, jwt.Key.load(key, _ALGORITHM))
 
 
 def verify_lease(token: str | bytes, public_key: str, *, test: bool = False) -> Lease:
@@ -61,8 +61,7 @@ def verify_lease(token: str | bytes, public_key: str, *, test: bool = False) -> 
     try:
         claims = jwt.decode(
             token,
-            public_key,
-            [_ALGORITHM],
+            jwt.Key.load(public_key, _ALGORITHM),
             audience=_AUDIENCES[test],
             options={"require": ["iss", "sub", "exp", "device", "method"]},
         )

@@ -117,7 +117,7 @@ def test_a_small_sample_gives_a_threshold_that_holds_on_a_large_one():
 
 def test_the_strictest_set_wins():
     easy, hard = np.arange(10_000), np.arange(10_000) * 100
-    assert calibrate.thresholds([easy, hard]) == calibrate.thresholds([hard])
+    assert calibrate.thresholds([easy, hard], 3) == calibrate.thresholds([hard], 3)
 
 
 @pytest.mark.parametrize("signal", ["ecg", "ppg"])

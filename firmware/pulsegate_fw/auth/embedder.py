@@ -48,7 +48,7 @@ class Network:
         require(SETTINGS_KEY in own.metadata, "the model was not made by Pulsegate")
         self.settings: "dict[str, Any]" = json.loads(own.metadata.pop(SETTINGS_KEY))
         self.signal: str = self.settings["signal"]
-        self.engine = _tflite_micro(file, own) or own
+        self.engine: "Any" = _tflite_micro(file, own) or own
         self._input, self._output = _as_bytes(own.input), _as_bytes(self.engine.output)
         self._outputs = words(self.size)
 

@@ -47,4 +47,4 @@ def read(file: "BinaryIO", position: int, target: memoryview, _: None) -> None:
     """The one call that is no kernel. Position 0 reads on."""
     if position:
         file.seek(position)
-    file.readinto(target)  # type: ignore[attr-defined]
+    file.readinto(target)

@@ -20,7 +20,7 @@ class TfliteMicro:
     def __init__(self, file: "BinaryIO", own: Engine) -> None:
         self._model = bytearray(file.seek(0, 2))
         file.seek(0)
-        file.readinto(self._model)  # type: ignore[attr-defined]
+        file.readinto(self._model)
         self.input, self.output_zero = own.input, own.output_zero
         self.output = array("b", bytes(len(own.output)))
         for step in (37, 101):  # the second answer would show state left by the first

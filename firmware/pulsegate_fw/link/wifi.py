@@ -139,7 +139,7 @@ def _secured(stream: "Any", host: str, authority: str) -> "Any":
     """The handshake then proceeds with each read and write."""
     import tls
 
-    context = tls.SSLContext(tls.PROTOCOL_TLS_CLIENT)
+    context: "Any" = tls.SSLContext(tls.PROTOCOL_TLS_CLIENT)
     context.verify_mode = tls.CERT_REQUIRED
     context.load_verify_locations(a2b_base64(authority))
     return context.wrap_socket(stream, server_hostname=host, do_handshake_on_connect=False)

@@ -9,13 +9,6 @@ from pulsegate_fw.pins import WiringError, input_pin, open_pin, output_pin
 from pulsegate_fw.sensors.sensor import UNTOUCHED, Sensor, enqueue
 from pulsegate_fw.signal.filters import RATE_HZ
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from array import array
-    from collections.abc import Callable
-
-    Read = Callable[[], int]
-
 _ESP32 = hasattr(ADC, "ATTN_11DB")
 
 
@@ -27,7 +20,6 @@ class AnalogSensor(Sensor):
     def __init__(self, pin: int) -> None:
         super().__init__(RATE_HZ)
         self._read = _open_adc(pin).read_u16
-        self._sample = _sampling(self.queue, self._read, None, None)
         self._timer = Timer(AnalogSensor._timers_taken if _ESP32 else -1)
         AnalogSensor._timers_taken += 1
 
@@ -40,6 +32,10 @@ class AnalogSensor(Sensor):
         except (TypeError, ValueError):  # an ESP32 has no hard timers, nor a Pico before 1.26
             self._timer.init(freq=RATE_HZ, callback=self._sample)
 
+    @micropython.native
+    def _sample(self, timer: Timer) -> None:
+        enqueue(self.queue, ticks_us(), self._read())
+
 
 class AD8232(AnalogSensor):
     """With two electrodes, leave out `lo_minus`. With `shutdown`, it sleeps while unworn."""
@@ -48,9 +44,8 @@ class AD8232(AnalogSensor):
         self, output: int, lo_plus: int, lo_minus: int | None = None, shutdown: int | None = None
     ) -> None:
         super().__init__(output)
-        plus_is_off = input_pin(lo_plus, "LO+").value
-        minus_is_off = None if lo_minus is None else input_pin(lo_minus, "LO-").value
-        self._sample = _sampling(self.queue, self._read, plus_is_off, minus_is_off)
+        self._plus_is_off = input_pin(lo_plus, "LO+").value
+        self._minus_is_off = input_pin(lo_plus if lo_minus is None else lo_minus, "LO-").value
         self._running = None if shutdown is None else output_pin(shutdown, "SDN")
 
     def power(self, on: bool) -> None:
@@ -58,19 +53,10 @@ class AD8232(AnalogSensor):
             self._running.value(on)
         super().power(on)
 
-
-def _sampling(
-    queue: "array[int]", read: "Read", plus_is_off: "Read | None", minus_is_off: "Read | None"
-) -> "Callable[[Timer], None]":
-    """The timer's callback. It allocates nothing, and looks nothing up by name."""
-    now, put, untouched = ticks_us, enqueue, UNTOUCHED
-
     @micropython.native
-    def sample(timer: Timer) -> None:
-        is_off = (plus_is_off and plus_is_off()) or (minus_is_off and minus_is_off())
-        put(queue, now(), untouched if is_off else read())
-
-    return sample
+    def _sample(self, timer: Timer) -> None:
+        is_off = self._plus_is_off() or self._minus_is_off()
+        enqueue(self.queue, ticks_us(), UNTOUCHED if is_off else self._read())
 
 
 def _open_adc(number: int) -> ADC:
@@ -79,6 +65,6 @@ def _open_adc(number: int) -> ADC:
         adc = ADC(pin, atten=ADC.ATTN_11DB) if _ESP32 else ADC(pin)
     except ValueError:
         raise WiringError(f"pin {number} has no ADC; wire the sensor's output to GPIO {usable}")
-    if _ESP32 and repr(adc.block()).startswith("ADCBlock(2"):
+    if _ESP32 and repr(adc.block()).startswith("ADCBlock(2"):  # type: ignore[attr-defined]
         raise WiringError(f"pin {number} is on ADC2, which fails with Wi-Fi on; use GPIO {usable}")
     return adc

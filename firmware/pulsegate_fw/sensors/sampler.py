@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from array import array
     from collections.abc import Callable
 
-POLL_MS = const(100)
+POLL_MS = const(125)
 
 _PATIENCE_US = const(300_000)  # for a sensor's last sample of a block
 _LATEST_POLL_MS = const(2000)  # after which the queues are full, and their signal is stale

@@ -7,7 +7,6 @@ import micropython
 from micropython import const
 
 from pulsegate_fw.signal.filters import BLOCK
-from pulsegate_fw.signal.kernels import BLURRED, MISSING
 
 SAMPLE_US = const(4000)
 
@@ -20,6 +19,8 @@ _LOST = const(_WORDS + 3)
 _BRIDGED_US = const(_WORDS + 4)  # the longest gap that costs nothing
 
 UNTOUCHED = const(1 << 24)
+_BLURRED = const(1 << 24)  # the marks of `signal.kernels`, which viper must see as constants
+_MISSING = const(1 << 25)
 _TICKS = const((1 << 30) - 1)
 _JITTER_US = const(8000)  # a soft timer may be this late
 _BLURRED_US = const(64_000)
@@ -38,7 +39,7 @@ class Sensor:
         self.contact = False  # throughout the block that `read` last returned
         self.queue = array("i", bytes(4 * (_BRIDGED_US + 1)))
         self.queue[_BRIDGED_US] = 1_000_000 // rate_hz + _JITTER_US
-        self.queue[0], self.queue[1] = ticks_us(), UNTOUCHED
+        self.queue[0], self.queue[1] = ticks_us() & _TICKS, UNTOUCHED
         self.queue[_DOUBT] = _FULL_DOUBT
         self._block = array("i", bytes(4 * BLOCK))
 
@@ -110,7 +111,7 @@ def _resample(queue: ptr32, block: ptr32, at_us: int, count: int) -> int:
                 rise = ((queue[ahead + 1] + 0x800000 - sample) & 0xFFFFFF) - 0x800000
                 sample = (sample + (rise * ((age << 7) // gap) >> 7)) & 0xFFFFFF
             if gap > queue[_BRIDGED_US]:
-                sample |= int(MISSING) if gap > _BLURRED_US else int(BLURRED)
+                sample |= _MISSING if gap > _BLURRED_US else _BLURRED
                 if doubt < _DOUBT_LIMIT:
                     queue[_LOST] += 1
             if doubt:

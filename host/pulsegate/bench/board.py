@@ -87,7 +87,7 @@ def inference_figures(file: bytes) -> dict[str, Any]:
     shape = (_INFERENCES, len(on_host.input))
     inputs = np.random.default_rng(0).integers(-128, 128, shape, np.int8)
     files = {"model.tflite": file, "inputs": inputs.tobytes(), "main.py": _TIME_INFERENCE.encode()}
-    with _emulated(image.library(ARCHITECTURE) | files) as bench:
+    with emulated_bench(image.library(ARCHITECTURE) | files) as bench:
         result = bench.await_note()
     if result is None:
         raise BadInput("the model does not fit the board's heap")
@@ -112,7 +112,7 @@ def wearing_figures(model: Model, recording: Recording) -> dict[str, Any]:
         store.people.add("wearer", model.enroll(recording.between(0, _ENROLLING_S)), device.id)
         published: list[str] = []
         gateway = Board(device, store, model, lambda topic, _: published.append(topic))
-        with _emulated(installation(model, ARCHITECTURE, device, _WATCH_WEARING)) as bench:
+        with emulated_bench(installation(model, ARCHITECTURE, device, _WATCH_WEARING)) as bench:
             bench.await_note()
             notes, counts = bench.wear(
                 words, Link(store.devices, bench.wire.write, bench.clock), gateway
@@ -134,21 +134,23 @@ def esp32_native_bytes() -> int:
     return sum(map(native_bytes, image.library("xtensawin").values()))
 
 
-class _Bench:
+class Bench:
     def __init__(self, board: EmulatedBoard, wire: Wire) -> None:
         self.board, self.wire = board, wire
-        self._unfinished = b""
+        self._unread = b""
 
     def clock(self) -> float:
         return self.board.receipt["cycles"] / CYCLES_PER_US / 1e6
 
     def await_note(self) -> Any:
+        printed = b""
         for _ in range(2 * _BOOT_S):
-            self.board.take_off(0.5)
             for line in self._lines():
                 if line.startswith(_MARK):
                     return json.loads(line.removeprefix(_MARK))
-        raise BadInput(f"the emulated board gave no result in {_BOOT_S} s")
+                printed += line
+            self.board.take_off(0.5)
+        raise BadInput(f"the emulated board gave no result in {_BOOT_S} s, and printed {printed!r}")
 
     def wear(self, words: Any, link: Link, gateway: Board) -> tuple[list[Any], list[Any]]:
         """The board's notes, and its cycles and busy cycles at each second of the session."""
@@ -171,18 +173,20 @@ class _Bench:
                 counts.append((self.board.receipt["cycles"], self.board.receipt["busy_cycles"]))
         return notes, counts[: (len(counts) - 1) // 5 * 5 + 1]
 
-    def _lines(self) -> list[bytes]:
-        *lines, self._unfinished = (self._unfinished + self.wire.read()).split(b"\n")
-        return lines
+    def _lines(self) -> Iterator[bytes]:
+        self._unread += self.wire.read()
+        while b"\n" in self._unread:
+            line, _, self._unread = self._unread.partition(b"\n")
+            yield line
 
 
 @contextmanager
-def _emulated(files: image.Files) -> Iterator[_Bench]:
+def emulated_bench(files: image.Files) -> Iterator[Bench]:
     with tempfile.NamedTemporaryFile() as flash:
         flash.write(flash_image(files))
         flash.flush()
         with EmulatedBoard(Path(flash.name)) as board, closing(Wire(board.port)) as wire:
-            yield _Bench(board, wire)
+            yield Bench(board, wire)
 
 
 def _reference_outputs(file: bytes, on_host: Engine, inputs: Any) -> tuple[str, list[list[int]]]:

@@ -58,9 +58,9 @@ class Preset:
                 choices = ", ".join(map(str, allowed))
                 raise BadInput(f"{name} cannot be {pin} on {self.name}; use one of {choices}")
         wiring = {name: changes.get(name, self.pins[name]) for name in names}
-        for name, pin in wiring.items():
-            if pin is not None and (first := next(n for n in names if wiring[n] == pin)) != name:
-                raise BadInput(f"{first} and {name} are both on pin {pin}; move one with --pin")
+        for name, at in wiring.items():
+            if at is not None and (first := next(n for n in names if wiring[n] == at)) != name:
+                raise BadInput(f"{first} and {name} are both on pin {at}; move one with --pin")
         return wiring
 
 

@@ -44,7 +44,9 @@ def sign_request(
     """Returns the transaction id and the token to publish."""
     transaction = secrets.token_hex(8)
     claims = {"aud": gateway_id, "exp": int(time.time()) + _LIFETIME_S, "jti": transaction}
-    return transaction, jwt.encode(arguments | claims | {"action": action}, key, _ALGORITHM)
+    return transaction, jwt.encode(
+        arguments | claims | {"action": action}, jwt.Key.load(key, _ALGORITHM)
+    )
 
 
 def open_request(token: bytes, public_key: str, gateway_id: str) -> Request:
@@ -53,8 +55,7 @@ def open_request(token: bytes, public_key: str, gateway_id: str) -> Request:
     try:
         claims = jwt.decode(
             token.strip(),
-            public_key,
-            [_ALGORITHM],
+            jwt.Key.load(public_key, _ALGORITHM),
             audience=gateway_id,
             options={"require": ["exp", "jti", "action"]},
         )

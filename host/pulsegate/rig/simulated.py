@@ -98,7 +98,8 @@ class SimulatedBoard(VirtualBoard):
         self._send(struct.pack("<I", _CHANGE + len(text)) + text)
 
     def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
-        facts, bridge = settings | self._facts, ()
+        facts = settings | self._facts
+        bridge: tuple[int, ...] = ()
         if self._microlite:
             facts["microlite"] = bridge = self._power.enter_context(microlite_server())
         if self._micropython:

@@ -19,7 +19,7 @@ from pulsegate_models.runtime.viper import Kernel
 
 STAND_INS: dict[str, object] = {
     "cryptolib": cryptolib,
-    "gc": SimpleNamespace(threshold=lambda allocated: None),
+    "gc": SimpleNamespace(threshold=lambda allocated: None, collect=lambda: None),
     "micropython": SimpleNamespace(
         viper=Kernel, native=lambda function: function, const=int, kbd_intr=lambda character: None
     ),

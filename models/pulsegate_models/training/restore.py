@@ -40,5 +40,5 @@ def _floats(tensor: graph.Tensor) -> torch.Tensor:
     item = np.dtype(np.int8 if tensor.type == graph.INT8 else "<i4")
     steps = np.frombuffer(tensor.read(0, tensor.size * item.itemsize), item)
     scales = np.array(tensor.scales, np.uint32).view(np.float32)
-    values = steps.reshape(len(scales), -1) * scales[:, None]
+    values = steps.astype(np.float64).reshape(len(scales), -1) * scales[:, None]
     return torch.tensor(values.reshape(tensor.shape), dtype=torch.float32)

@@ -13,6 +13,7 @@ _AMBIENT = 600
 class Max30102:
     def __init__(self) -> None:
         self._previous = 0
+        self._fifo: list[int] = []  # bytes
         self._power_on()
 
     def read(self, register: int, size: int) -> bytes:
@@ -37,7 +38,7 @@ class Max30102:
     def _power_on(self) -> None:
         self._registers = bytearray(256)
         self._registers[_STATUS], self._registers[0xFF] = 0x01, 0x15
-        self._fifo: list[int] = []  # bytes
+        self._fifo = []
         self._switch(False)
 
     def _switch(self, on: bool) -> None:

@@ -24,6 +24,7 @@ OFF = 0x10000
 _CHANGE = 1 << 31
 _TICKS = 1 << 30
 _RADIO_POLL_MS = 5
+_LONGEST_NAP_MS = 200
 
 
 class Reset(BaseException):
@@ -78,7 +79,13 @@ class World:
         self.sleep_ms(int(1000 * seconds))
 
     def sleep_ms(self, duration: int) -> None:
-        """Returns early at the end of a stretch, and for input while there is none."""
+        """A nap ends early with its stretch, or for input, so that the rig sees each outcome."""
+        until_us = self.now_us + 1000 * duration
+        self._nap(duration)
+        while duration > _LONGEST_NAP_MS and self.now_us < until_us:
+            self._nap((until_us - self.now_us) // 1000)
+
+    def _nap(self, duration: int) -> None:
         while self.interrupt_character >= 0 and self.serial_has_input():
             if sys.stdin.buffer.read(1)[0] == self.interrupt_character:
                 raise KeyboardInterrupt
