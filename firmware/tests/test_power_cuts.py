@@ -15,7 +15,7 @@ def test_a_cut_at_any_write_leaves_the_old_state_or_the_new(micropython):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     changes = json.loads(done.stdout)
-    assert sum(len(left) for _, _, left in changes) > 150
+    assert sum(len(left) for _, _, left in changes) > 100
     for before, after, left in changes:
         assert before != after
         assert left

@@ -84,16 +84,19 @@ class Demo:
         def request_enrollment() -> None:
             self._operator.request("enroll", person=_PERSON, device=self._device.id)
 
+        def take_off() -> None:
+            board.take_off(2)
+
         def visit(recording: Recording) -> None:
             board.wear(recording)
-            board.take_off()
+            take_off()
 
         plan: list[tuple[str, Callable[[], None], str]] = [
             ("The board is plugged in", lambda: None, "online"),
             ("An operator asks for an enrollment", request_enrollment, events.ENROLLING),
             ("The owner wears the board", lambda: visit(cast.enrollment), events.ENROLLED),
             ("The owner wears it again", lambda: board.wear(cast.later), "lease"),
-            ("The owner takes it off", board.take_off, events.ENDED),
+            ("The owner takes it off", take_off, events.ENDED),
             ("A stranger tries it", lambda: visit(cast.stranger), events.NO_MATCH),
         ]
         for action, act, expected in plan:

@@ -37,7 +37,7 @@ def test_the_python_api(capsys):
 
 
 def test_the_prototype_on_a_simulated_board(capsys):
-    prototype, simulation = examples("board.md", "python")
+    prototype, simulation = examples("firmware.md", "python")
     Path("main.py").write_text(prototype)
     exec(simulation, {})
     assert (
