@@ -1,17 +1,21 @@
 """Fixtures for every suite. What is missing skips a test, except in CI, where it fails."""
 
 import importlib
+import itertools
 import os
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
+from contextlib import closing
 
 import hypothesis
 import pytest
 
 import pulsegate
-from pulsegate.gateway.broker import free_port
+from pulsegate.gateway.mqtt import BrokerAddress
+from pulsegate.gateway.own_broker import free_port
 from pulsegate.rig.emulated import missing_emulator
 from pulsegate.store import Store
 from pulsegate_models.datasets.catalog import CATALOG, data_root
@@ -38,14 +42,46 @@ def library(name):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PULSEGATE_HOME", str(tmp_path / "home"))
-    for name in ("PULSEGATE_BROKER", "PULSEGATE_PORT"):
+    for name in (
+        "PULSEGATE_BROKER",
+        "PULSEGATE_PORT",
+        "PULSEGATE_CONFIG",
+        "PULSEGATE_MASTER_SECRET",
+    ):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "home"
 
 
 @pytest.fixture
 def store(home):
-    return Store(home)
+    with closing(Store(home)) as store:
+        yield store
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    """Call it for the URL of a new database."""
+    # PostgreSQL refuses to run as root.
+    user = {"user": "nobody", "group": 65534} if os.geteuid() == 0 else {}
+    port, numbers = free_port(), itertools.count()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        options = {"cwd": folder, "check": True, "stdout": subprocess.DEVNULL, **user}
+        subprocess.run(
+            [program("initdb"), "-U", "me", "-E", "UTF8", "--no-sync", "data"], **options
+        )
+        settings = f"-p {port} -k '' -h 127.0.0.1 -c fsync=off"
+        control = [program("pg_ctl"), "-D", "data", "-l", "log"]
+        subprocess.run([*control, "-o", settings, "start"], **options)
+
+        def create():
+            name = f"test{next(numbers)}"
+            where = ["-h", "127.0.0.1", "-p", str(port), "-U", "me"]
+            subprocess.run([program("createdb"), *where, name], check=True)
+            return f"postgresql://me@127.0.0.1:{port}/{name}"
+
+        yield create
+        subprocess.run([*control, "-m", "immediate", "stop"], **options)
 
 
 @pytest.fixture(scope="session")
@@ -91,6 +127,7 @@ class Mosquitto:
     def __init__(self):
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.address = BrokerAddress.of(self.url)
         self.options = ["-p", str(self.port)]  # given no configuration, it is on loopback only
 
     def start(self):

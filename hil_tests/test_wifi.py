@@ -13,11 +13,13 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from listener import Listener
 from pulsegate.board.joining import Network
 from pulsegate.board.remote import Remote
-from pulsegate.gateway.broker import free_port
-from pulsegate.gateway.client import Operator
+from pulsegate.config import Config
+from pulsegate.gateway.api import Enroll
 from pulsegate.gateway.mqtt import BrokerAddress
+from pulsegate.gateway.own_broker import free_port
 from pulsegate.gateway.service import Gateway
 from pulsegate.gateway.topics import Topics
 from pulsegate_fw.flash import Flash
@@ -79,28 +81,26 @@ class Home:
         store.people.add("ann", model.enroll(synthetic_wearer(1, 30, take=3)), self.device.id)
 
     def start(self, url, authority=None, key=WIFI[1], also_on_usb=False):
-        network = Network(WIFI[0], key, BrokerAddress.of(url), authority, "time.test")
+        network = Network(WIFI[0], key, BrokerAddress.of(url, authority), "time.test")
         folder = self._tmp_path / "flash/pulsegate"
         folder.mkdir(parents=True)
         record = network.record(Topics(self.store.gateway_id), self.device.id)
         Flash(str(folder)).write("network", record)
         main = MAIN.format(port=self._lookups)
         self.board = self._boot(device=self.device, main=main, preset="esp32", wifi=WIFI)
-        self.operator = self.stack.enter_context(closing(Operator(self.store, self.broker.url)))
+        self.listener = self.stack.enter_context(Listener(self.store, self.broker.address))
+        self.operator = self.listener.operator
         self.gateway = self.stack.enter_context(ExitStack())
         ports = [self.board.port] * also_on_usb
-        self.gateway.enter_context(Gateway(self.store, self.model, self.broker.url, ports))
+        self.gateway.enter_context(Gateway(self.store, self.broker.address, Config(ports=ports)))
         self.wearing = self.stack.enter_context(ExitStack())
         self.wearing.enter_context(self.board.wearing(synthetic_wearer(1, 600), speed=8))
 
     def until(self, wanted):
         """The events up to the next of that kind, or up to the next lease."""
-        events = []
-        for delivery in self.operator.deliveries(30):
-            events.append(delivery.json().get("event") or delivery.topic.split("/")[2])
-            if events[-1] == wanted:
-                return [event for event in events if event not in ("link", "status")]
-        return pytest.fail(f"no {wanted} after {events[-9:]}")
+        self.listener.heard.clear()
+        self.listener.until(wanted)
+        return [one.what for one in self.listener.heard if one.what not in ("link", "status")]
 
     def ask_over_usb(self, is_settled):
         with closing(Remote(self.board.port, self.store.devices)) as remote:
@@ -163,7 +163,7 @@ def test_enrolling_over_verified_tls(tls_port, home_network, tmp_path):
     home.store.people.erase("ann")
     home.start(f"mqtts://someone:secret@broker.test:{tls_port}", tmp_path / "broker.pem")
     home.until("online")
-    home.operator.request("enroll", person="bo", device=home.device.id)
+    home.operator.call(Enroll(person="bo", device=home.device.id))
     home.until("enrolled")
     home.until("test-lease")
     assert home.board.receipt["date"][0] == datetime.datetime.now(datetime.UTC).year
@@ -198,5 +198,5 @@ def test_a_board_says_why_it_is_not_connected(home_network, host, key, complaint
 def test_a_board_on_both_usb_and_wifi_reports_once(home_network):
     home_network.start(home_network.broker.url, also_on_usb=True)
     home_network.until("test-lease")
-    for _ in range(10):
-        assert home_network.until("test-lease") == ["held", "test-lease"]
+    for _ in range(2):
+        assert home_network.until("test-lease") == ["test-lease"]

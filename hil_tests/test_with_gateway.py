@@ -5,65 +5,21 @@ import os
 import queue
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing
 
 import pytest
 
-from pulsegate import load_model, verify_lease
-from pulsegate.gateway.client import Operator
+from pulsegate.gateway import api
 from pulsegate.gateway.link import Link
 from pulsegate.gateway.mqtt import Connection
 from pulsegate.gateway.ports import Port
-from pulsegate.gateway.requests import Refused, sign_request
-from pulsegate.gateway.service import Gateway
 from pulsegate.store.devices import Device
 from pulsegate_fw.flash import Flash
 from pulsegate_fw.link.frames import from_line
 from pulsegate_models.synthetic import synthetic_wearer
 
 NAME = "a/#<b>=1 Zoë 🫀"
-
-
-class Site:
-    def __init__(self, stack, store, model, broker, boot):
-        self.store, self._model, self.broker = store, model, broker
-        self.device = store.devices.add(test=True)
-        self.board = boot(model, device=self.device)
-        self.operator = stack.enter_context(closing(Operator(store, broker.url)))
-        self.running = stack.enter_context(ExitStack())
-        self.heard = []
-        self.start_gateway()
-
-    def start_gateway(self):
-        gateway = Gateway(self.store, self._model, self.broker.url, [self.board.port])
-        self.running.enter_context(gateway)
-        self.until("online")
-
-    def until(self, wanted):
-        """The next event of that kind, or the next lease or response."""
-        for delivery in self.operator.deliveries(20):
-            self.heard.append(delivery)
-            if wanted in (delivery.json().get("event"), delivery.topic.split("/")[2]):
-                return delivery
-        return pytest.fail(f"no {wanted} after {self.heard[-5:]}")
-
-    def enroll(self, name, wearer):
-        self.operator.request("enroll", person=name, device=self.device.id)
-        self.until("enrolling")
-        self.board.wear(synthetic_wearer(wearer, 21))
-        self.board.take_off()
-        self.until("enrolled")
-
-    def lease_for(self, wearer):
-        self.board.wear(synthetic_wearer(wearer, 6.5, take=1))
-        key = self.store.keys.public_key("test-lease")
-        return verify_lease(self.until("test-lease").payload, key, test=True)
-
-
-@pytest.fixture
-def site(store, model, mosquitto, boot):
-    with ExitStack() as stack:
-        yield Site(stack, store, model, mosquitto, boot)
 
 
 def test_each_person_gets_their_own_lease_and_a_stranger_none(site):
@@ -73,7 +29,7 @@ def test_each_person_gets_their_own_lease_and_a_stranger_none(site):
         lease = site.lease_for(wearer)
         assert (lease.person, lease.device) == (name, site.device.id)
         site.board.take_off()
-        assert site.until("ended").json()["reason"] == "contact_lost"
+        assert site.until("ended").fields["reason"] == "contact_lost"
 
     site.heard.clear()
     site.board.wear(synthetic_wearer(2, 31))
@@ -85,10 +41,10 @@ def test_no_lease_or_event_is_retained(site):
     site.enroll("ann", wearer=1)
     site.lease_for(1)
     heard = queue.SimpleQueue()
-    with closing(Connection(site.broker.url, ["#"], heard.put)) as latecomer:
+    latecomer = Connection(site.broker.address).open(["#"], lambda topic, _: heard.put(topic))
+    with closing(latecomer):
         latecomer.publish("end", "")
-        topics = list(iter(lambda: heard.get(timeout=10).topic, "end"))
-    assert topics == [site.operator.topics.status]
+        assert list(iter(lambda: heard.get(timeout=10), "end")) == [site.gateway.topics.status()]
 
 
 def test_a_board_with_a_gateway_enrolls_nobody_unasked(site):
@@ -142,7 +98,7 @@ def test_a_gateway_restart_costs_no_session(site):
     site.start_gateway()
     site.heard.clear()
     assert site.lease_for(1).person == "ann"
-    assert site.heard[0].json()["event"] == "held"
+    assert site.heard[0].what == "held"
 
 
 def test_a_rebooted_board_comes_back_with_its_people(site):
@@ -166,7 +122,7 @@ def test_erasing_a_person_ends_their_session_and_clears_the_board(site, tmp_path
     site.enroll("ann", wearer=1)
     site.lease_for(1)
     site.store.people.erase("ann")
-    assert site.until("ended").json()["reason"] == "enrollment_changed"
+    assert site.until("ended").fields["reason"] == "enrollment_changed"
     assert Flash(str(tmp_path / "flash/pulsegate")).read("people")["people"] == {}
 
 
@@ -174,7 +130,7 @@ def test_an_operator_lets_a_refused_owner_in_and_can_add_that_wearing(site, mode
     """Wearer 2 stands for Ann on a day when her heartbeat is refused."""
     site.enroll("ann", wearer=1)
     first, about_ann = site.store.people.get("ann"), {"person": "ann", "device": site.device.id}
-    site.operator.request("confirm", **about_ann)
+    site.operator.call(api.Confirm(**about_ann))
     site.until("confirming")
     assert site.lease_for(2).method == "operator"
 
@@ -183,11 +139,11 @@ def test_an_operator_lets_a_refused_owner_in_and_can_add_that_wearing(site, mode
     assert site.lease_for(2).method == "operator"
     assert site.store.people.get("ann") == first
 
-    site.operator.request("extend", **about_ann)
+    site.operator.call(api.Extend(**about_ann))
     site.until("enrolling")
     site.board.wear(synthetic_wearer(2, 25, take=2))
     site.until("extended")
-    assert site.operator.request("undo", person="ann")["sittings"] == 1
+    assert site.operator.call(api.Undo(person="ann")).sittings == 1
     assert model.vector(site.store.people.get("ann")) == first.vector
 
     site.board.take_off()
@@ -196,15 +152,14 @@ def test_an_operator_lets_a_refused_owner_in_and_can_add_that_wearing(site, mode
     site.until("no_match")
 
 
-def test_a_board_with_both_sensors(store, mosquitto, boot):
-    with ExitStack() as stack:
-        site = Site(stack, store, load_model("fused"), mosquitto, boot)
-        site.operator.request("enroll", person="ann", device=site.device.id)
-        site.until("enrolling")
-        site.board.wear(synthetic_wearer(1, 40))
-        site.until("enrolled")
-        site.board.take_off()
-        assert site.lease_for(1).method == "heartbeat"
+@pytest.mark.parametrize("site", ["fused"], indirect=True)
+def test_a_board_with_both_sensors(site, store):
+    site.operator.call(api.Enroll(person="ann", device=site.device.id))
+    site.until("enrolling")
+    site.board.wear(synthetic_wearer(1, 41))
+    site.until("enrolled")
+    site.board.take_off()
+    assert site.lease_for(1).method == "heartbeat"
     assert store.people.get("ann").kind == "fused"
 
 
@@ -216,52 +171,75 @@ def test_line_noise_does_no_harm(site):
     assert site.lease_for(1).person == "ann"
 
 
-def test_requests_are_refused_with_a_code(site):
+def test_a_revoked_board_is_emptied_when_it_returns_and_another_takes_its_place(site, tmp_path):
     site.enroll("ann", wearer=1)
-    device = site.device.id
-    site.operator.request("enroll", person="bo", device=device)
-    for action, arguments, code in [
-        ("enroll", {"person": "cy", "device": device}, "busy"),
-        ("enroll", {"person": "cy", "device": "00"}, "device_offline"),
-        ("enroll", {"person": "", "device": device}, "bad_request"),
-        ("enroll", {"device": device}, "bad_request"),
-        ("undo", {"person": "ann"}, "bad_request"),
-        ("unlock", {}, "unknown_action"),
-    ]:
-        with pytest.raises(Refused) as refusal:
-            site.operator.request(action, **arguments)
-        assert refusal.value.code == code
-
-
-def test_a_repeated_request_acts_once_even_after_a_restart(site):
-    key, topics = site.store.keys.signing_key("operator"), site.operator.topics
-    _, token = sign_request(key, topics.gateway_id, "enroll", person="ann", device=site.device.id)
-    site.operator.connection.publish(topics.request, token)
-    first = site.until("response").payload
+    site.lease_for(1)
     site.running.close()
+    site.store.devices.revoke(site.device.id)
+    site.heard.clear()
     site.start_gateway()
-    site.operator.connection.publish(topics.request, token)
-    assert site.until("response").payload == first
-    site.enroll("bo", wearer=1)  # would be refused as busy, had the window opened again
+    site.board.wear(synthetic_wearer(1, 20, take=2))
+    assert not site.board.output_is_high
+    assert "test-lease" not in [one.what for one in site.heard]
+
+    spare = site.operator.add_device(test=True)
+    site.operator.call(api.Assign(person="ann", device=spare.id))
+    Flash(str(tmp_path / "flash/pulsegate")).write("device", spare.flash_record())
+    site.board.cut_power()
+    site.until("online")
+    assert site.lease_for(1).device == spare.id
+
+
+def test_the_policy_reaches_the_board(site, tmp_path):
+    site.operator.call(api.SetPolicy(policy="lenient"))
+    site.enroll("ann", wearer=1)
+    assert Flash(str(tmp_path / "flash/pulsegate")).read("people")["policy"] == "lenient"
+
+
+def test_a_port_is_picked_up_whenever_it_is_plugged_in(site, tmp_path):
+    site.running.close()
+    path = tmp_path / "ttyACM0"
+    site.start_gateway(str(path), wait=False)
+    assert site.operator.call(api.GetHealth()).problems == [f"{path} is not open"]
+    path.symlink_to(site.board.port)
+    site.until("online")
 
 
 def test_the_commands_run_a_gateway_on_its_own_broker(boot, store, home, tmp_path):
     def command(*arguments):
-        program = [sys.executable, "-m", "pulsegate", "gateway", *arguments]
+        program = [sys.executable, "-m", "pulsegate", *map(str, arguments)]
         return subprocess.Popen(program, stdout=subprocess.PIPE, text=True)
 
-    command("add-device", str(tmp_path), "--test").communicate()
-    assert (tmp_path / "device.json").stat().st_mode & 0o077 == 0
-    record = Flash(str(tmp_path)).read("device")
-    board = boot(device=Device(record["id"], record["test"], bytes.fromhex(record["key"])))
-    with command("--port", board.port) as gateway:
-        try:
-            assert "Started a broker" in gateway.stdout.readline()
-            assert "Serving" in gateway.stdout.readline()
-            with command("enroll", "ann", record["id"]) as enroll:
-                assert enroll.stdout.readline().startswith("enrolling")
-                board.wear(synthetic_wearer(1, 40))
-                assert "stand up" in enroll.stdout.read()
-        finally:
-            gateway.terminate()
-    assert (enroll.returncode, gateway.returncode, store.people.names()) == (0, 0, ["ann"])
+    port, opened = tmp_path / "port", tmp_path / "opened"
+    (home / "gateway.toml").write_text(f'ports = ["{port}"]\n[web]\nport = 0')
+    with ExitStack() as stack:
+        gateway = stack.enter_context(command("gateway"))
+        stack.callback(gateway.terminate)
+        assert any("Serving" in line for line in gateway.stdout)
+        command("gateway", "add-device", tmp_path, "--test").communicate()
+        assert (tmp_path / "device.json").stat().st_mode & 0o077 == 0
+        record = Flash(str(tmp_path)).read("device")
+        board = boot(device=Device(record["id"], record["test"], bytes.fromhex(record["key"])))
+        port.symlink_to(board.port)
+        while "online" not in command("gateway", "devices").communicate()[0]:
+            assert gateway.poll() is None
+
+        on_start = f'printf %s "$PULSEGATE_PERSON" > {opened}'
+        watch = command(
+            "watch", NAME, "--test", "--on-start", on_start, "--on-lapse", f"rm {opened}"
+        )
+        stack.enter_context(watch)
+        stack.callback(watch.terminate)
+        with command("gateway", "enroll", NAME, record["id"]) as enroll:
+            assert enroll.stdout.readline().startswith("enrolling")
+            board.wear(synthetic_wearer(1, 42))
+            assert "stand up" in enroll.stdout.read()
+        with board.wearing(synthetic_wearer(1, 60), speed=5):
+            assert watch.stdout.readline().startswith("started")
+            gateway.kill()
+            killed_at = time.monotonic()
+            time.sleep(1)
+            assert opened.read_text() == NAME
+            assert watch.stdout.readline().startswith("lapsed")
+            assert time.monotonic() - killed_at <= 15.5
+    assert (enroll.returncode, watch.returncode, store.people.names()) == (0, 0, [NAME])

@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / ".tools"
 _VENV = TOOLS / "venv"
 _PROGRAMS = TOOLS / "programs"
+_OFF_THE_PATH = ("/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin")))
 
 
 def run(*command: str | Path) -> bool:
@@ -25,7 +26,7 @@ def activate() -> None:
     if not (_VENV / "bin" / "pip").exists():
         venv.create(_VENV, with_pip=True, symlinks=True)
     ours = (_VENV / "bin", _PROGRAMS / "bin", _PROGRAMS / "sbin")
-    os.environ["PATH"] = os.pathsep.join([*map(str, ours), os.environ["PATH"], "/usr/sbin"])
+    os.environ["PATH"] = os.pathsep.join([*map(str, ours), os.environ["PATH"], *_OFF_THE_PATH])
 
 
 def pip_install(name: str, *arguments: str | Path) -> bool:

@@ -19,6 +19,7 @@ from pulsegate_fw.signal import ECG, PPG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Callable
 
     from pulsegate_fw.link.agent import Agent
@@ -63,7 +64,7 @@ class Gate:
         self._tidied_at: int | None = None
         gc.collect()
         gc.threshold(_MOST_GARBAGE)
-        self.sampler = Sampler([one for one in (ecg, ppg) if one], self._authenticator.feed)
+        self.sampler = Sampler([one for one in (ecg, ppg) if one], self._feed)
         self._watchdog = WDT(timeout=_WATCHDOG_MS) if watchdog else None
 
     @property
@@ -99,6 +100,11 @@ class Gate:
                 sleep_ms(self.sampler.idle_ms())
         finally:
             self._indicators.switch_off()
+
+    def _feed(self, blocks: "list[array[int]] | None", duration_ms: int) -> None:
+        self._authenticator.feed(blocks, duration_ms)
+        if self._agent:
+            self._agent.see(blocks)
 
     def _handle(self, event: Event) -> None:
         self.keypad.notice(event)

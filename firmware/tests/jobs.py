@@ -59,8 +59,8 @@ def seal(cases):
     results = []
     for case in cases:
         key, nonce, header, message = (unhexlify(part) for part in case)
-        sealed = crypto.encrypt(key, nonce, header, message)
-        opened = crypto.decrypt(key, nonce, header, sealed)
+        sealed = crypto.Ccm(key).encrypt(nonce, message, header)
+        opened = crypto.Ccm(key).decrypt(nonce, sealed, header)
         derived = crypto.derive(key, nonce, message)
         results.append([hexlify(part).decode() for part in (sealed, opened, derived)])
     return results

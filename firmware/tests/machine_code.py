@@ -88,7 +88,7 @@ PROCESSORS = {"rv32imc": RiscV(), "xtensawin": Xtensa()}
 
 
 def run(processor, calls, folder):
-    """Each call is code and arguments, ints or bytes. Returns each result, and its buffers after."""
+    """Each call is code and arguments, ints or bytes. Returns each result, and its buffers."""
     memory = bytearray(_CODE)
 
     def place(content, alignment=4):

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import pulsegate_models  # noqa: F401  (makes the firmware importable)
 
 if TYPE_CHECKING:
+    from pulsegate.errors import Refused
+    from pulsegate.gateway.client import Operator
     from pulsegate.lease import BadLease, Lease, verify_lease
     from pulsegate_fw.signal.quality import UnusableSignal
     from pulsegate_models.errors import BadInput
@@ -19,7 +21,9 @@ __all__ = [
     "Identification",
     "Lease",
     "Model",
+    "Operator",
     "Recording",
+    "Refused",
     "Template",
     "UnusableSignal",
     "load_model",
@@ -33,7 +37,9 @@ _SOURCES = (
     "pulsegate_fw.signal.quality",
     "pulsegate_models.recordings",
     "pulsegate_models.model",
+    "pulsegate.errors",
     "pulsegate.lease",
+    "pulsegate.gateway.client",
 )
 
 

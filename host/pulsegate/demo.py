@@ -1,23 +1,30 @@
 """The whole system on one machine: a simulated board, a gateway, a broker and an operator."""
 
+import json
+import queue
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pulsegate.board.remote import Remote
-from pulsegate.gateway.broker import own_broker
+from pulsegate.config import Config
+from pulsegate.gateway.api import Enroll
 from pulsegate.gateway.client import Operator
+from pulsegate.gateway.mqtt import BrokerAddress, Connection
+from pulsegate.gateway.own_broker import own_broker
+from pulsegate.gateway.requests import OPERATOR_KEY
 from pulsegate.gateway.service import Gateway
+from pulsegate.gateway.topics import Topics
 from pulsegate.lease import key_purpose, verify_lease
 from pulsegate.rig.simulated import SimulatedBoard, find_micropython, install
 from pulsegate.store import Store
 from pulsegate_fw.auth import events
 from pulsegate_fw.link.orders import DESCRIBE
 from pulsegate_models.datasets.catalog import folder
-from pulsegate_models.model import Model
+from pulsegate_models.model import load_model
 from pulsegate_models.recordings import Recording, read
 from pulsegate_models.synthetic import synthetic_wearer
 
@@ -61,20 +68,27 @@ def real_cast(data: Path) -> Cast:
 class Demo:
     """Keeps its state in a temporary folder, and leaves nothing behind."""
 
-    def __init__(self, model: Model, microlite: bool = False) -> None:
+    def __init__(self, model: str, microlite: bool = False) -> None:
         with ExitStack() as stack:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            store = Store(scratch / "gateway")
+            store = stack.enter_context(closing(Store(scratch / "gateway")))
             self._device = store.devices.add(test=True)
             self._lease_key = store.keys.public_key(key_purpose(test=True))
-            install(scratch / "flash", model, device=self._device)
+            install(scratch / "flash", load_model(model), device=self._device)
             board = SimulatedBoard(scratch / "flash", find_micropython(), microlite=microlite)
             self.board = stack.enter_context(board)
             with closing(Remote(board.port, store.devices)) as remote:
                 self.engine: str = remote.ask(DESCRIBE)["engine"]
-            broker = stack.enter_context(own_broker(scratch / "broker.url"))
-            self._operator = stack.enter_context(closing(Operator(store, broker)))
-            stack.enter_context(Gateway(store, model, broker, [self.board.port]))
+            broker = BrokerAddress.of(stack.enter_context(own_broker(scratch / "broker.url")))
+            self._topics = topics = Topics(store.gateway_id)
+            self._heard: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
+            about_it = [topics.event(self._device.id), topics.lease(self._device.id, test=True)]
+            stack.enter_context(
+                closing(Connection(broker).open(about_it, lambda *got: self._heard.put(got)))
+            )
+            key = store.keys.signing_key(OPERATOR_KEY)
+            self._operator = stack.enter_context(Operator(broker, topics, key))
+            stack.enter_context(Gateway(store, broker, Config(ports=[board.port], models=[model])))
             self.close = stack.pop_all().close
 
     def run(self, cast: Cast, on_step: Callable[[Step], None]) -> bool:
@@ -82,7 +96,7 @@ class Demo:
         board = self.board
 
         def request_enrollment() -> None:
-            self._operator.request("enroll", person=_PERSON, device=self._device.id)
+            self._operator.call(Enroll(person=_PERSON, device=self._device.id))
 
         def take_off() -> None:
             board.take_off(2)
@@ -117,10 +131,11 @@ class Demo:
         return heard + list(self._messages(_SETTLE_S))
 
     def _messages(self, within_s: float) -> Iterator[dict[str, Any]]:
-        topics = self._operator.topics
-        for delivery in self._operator.deliveries(within_s):
-            if delivery.topic == topics.event(self._device.id):
-                yield {"topic": delivery.topic} | delivery.json()
-            elif delivery.topic == topics.lease(self._device.id, test=True):
-                lease = verify_lease(delivery.payload, self._lease_key, test=True)
-                yield {"topic": delivery.topic, "event": "lease"} | vars(lease)
+        with suppress(queue.Empty):
+            while True:
+                topic, payload = self._heard.get(timeout=within_s)
+                if topic == self._topics.event(self._device.id):
+                    yield {"topic": topic} | json.loads(payload)
+                else:
+                    lease = verify_lease(payload, self._lease_key, test=True)
+                    yield {"topic": topic, "event": "lease"} | vars(lease)

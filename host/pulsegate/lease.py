@@ -2,12 +2,16 @@
 
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 
+from pulsegate_models.errors import BadInput
+
 LEASE_SECONDS = 15
 _ALGORITHM = "ES256"
+_LONGEST_BYTES = 2048
 _AUDIENCES = {False: "pulsegate-lease", True: "pulsegate-test-lease"}
 
 
@@ -30,26 +34,16 @@ def key_purpose(test: bool) -> str:
     return "test-lease" if test else "lease"
 
 
-def sign_lease(
-    key: EllipticCurvePrivateKey,
-    *,
-    person: str,
-    device: str,
-    gateway: str,
-    method: str,
-    test: bool,
-    age_s: float,
-) -> str:
-    """`age_s`, the most that the evidence can have aged on its way, shortens the lease."""
-    claims = {
-        "iss": gateway,
-        "sub": person,
-        "aud": _AUDIENCES[test],
-        "exp": int(time.time() - age_s) + LEASE_SECONDS,
-        "device": device,
-        "method": method,
-    }
-    return jwt.encode(claims, jwt.Key.load(key, _ALGORITHM))
+class LeaseSigner:
+    def __init__(self, key: EllipticCurvePrivateKey, gateway: str, test: bool) -> None:
+        self._key = jwt.Key.load(key, _ALGORITHM)
+        self._claims = {"iss": gateway, "aud": _AUDIENCES[test]}
+
+    def sign(self, person: str, device: str, method: str, age_s: float) -> str:
+        """`age_s`, the most that the evidence can have aged on its way, shortens the lease."""
+        expires_at = int(time.time() - age_s) + LEASE_SECONDS
+        claims = {"sub": person, "exp": expires_at, "device": device, "method": method}
+        return jwt.encode(self._claims | claims, self._key)
 
 
 def verify_lease(token: str | bytes, public_key: str, *, test: bool = False) -> Lease:
@@ -58,15 +52,26 @@ def verify_lease(token: str | bytes, public_key: str, *, test: bool = False) -> 
     `public_key` is the PEM text of the gateway's keys/lease.pub. For test boards, pass
     keys/test-lease.pub and `test=True`.
     """
+    key = _loaded(public_key)
     try:
+        if len(token) > _LONGEST_BYTES:
+            raise BadLease("it is too long to be a lease")
         claims = jwt.decode(
             token,
-            jwt.Key.load(public_key, _ALGORITHM),
+            key,
             audience=_AUDIENCES[test],
             options={"require": ["iss", "sub", "exp", "device", "method"]},
         )
-    except jwt.InvalidTokenError as error:
+    except (jwt.InvalidTokenError, RecursionError) as error:
         raise BadLease(str(error)) from error
     return Lease(
         claims["sub"], claims["device"], claims["iss"], claims["method"], test, claims["exp"]
     )
+
+
+@lru_cache(maxsize=16)
+def _loaded(public_key: str) -> jwt.Key:
+    try:
+        return jwt.Key.load(public_key.lstrip("\ufeff"), _ALGORITHM)
+    except (jwt.InvalidKeyError, ValueError):
+        raise BadInput("the key is not the PEM text of a gateway's lease.pub") from None

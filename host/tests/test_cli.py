@@ -142,7 +142,7 @@ def test_unusable_signal_exits_with_3_and_the_reason():
         ("demo --data .", "pulsegate data get ecg-id"),
         ("data get other", "there is no data set other"),
         ("data get heartprint --data .", "figshare"),
-        ("gateway enroll ann 00", "start `pulsegate gateway` first"),
+        ("gateway enroll ann 0123456789abcdef", "start `pulsegate gateway` first"),
     ],
 )
 def test_bad_input_exits_with_2_and_the_cause(arguments, message):

@@ -3,9 +3,10 @@ import time
 import jwt
 import pytest
 
-from pulsegate import BadLease, verify_lease
-from pulsegate.gateway.requests import Refused, open_request, sign_request
-from pulsegate.lease import sign_lease
+from pulsegate import BadLease, Refused, verify_lease
+from pulsegate.gateway.api import Erase
+from pulsegate.gateway.requests import open_request, sign_request
+from pulsegate.lease import LeaseSigner
 
 
 @pytest.fixture
@@ -14,10 +15,7 @@ def keys(store):
 
 
 def lease(keys, purpose="lease", test=False, age_s=0):
-    key = keys.signing_key(purpose)
-    return sign_lease(
-        key, person="ann", device="d1", gateway="g1", method="heartbeat", test=test, age_s=age_s
-    )
+    return LeaseSigner(keys.signing_key(purpose), "g1", test).sign("ann", "d1", "heartbeat", age_s)
 
 
 def test_a_lease_states_who_where_and_how_for_at_most_15_s(keys):
@@ -44,23 +42,27 @@ def test_a_test_lease_needs_its_own_key_and_to_be_asked_for(keys):
 
 
 def test_requests_are_signed_addressed_and_short_lived(keys):
-    key, public = keys.signing_key("operator"), keys.public_key("operator")
-    transaction, token = sign_request(key, "g1", "enroll", person="ann")
-    request = open_request(token.encode(), public, "g1")
-    assert (request.transaction, request.text("person")) == (transaction, "ann")
+    key, request = keys.signing_key("operator"), Erase(person="ann")
+    transaction, token = sign_request(key, "g1", request)
+    opened = open_request(token.encode(), key, "g1")
+    assert (opened.transaction, opened.request) == (transaction, request)
 
-    def expiring(seconds):
-        claims = {"aud": "g1", "jti": "1", "action": "enroll", "exp": int(time.time()) + seconds}
-        return jwt.encode(claims, key, "ES256")
+    def signed(seconds=60, **changes):
+        claims = {"aud": "g1", "jti": "1", "action": "health", "exp": int(time.time()) + seconds}
+        return jwt.encode(claims | changes, jwt.Key.load(key, "ES256"))
 
     for bad, code in [
         ('{"action": "enroll"}', "unauthorized"),
-        (sign_request(keys.signing_key("other"), "g1", "enroll")[1], "unauthorized"),
-        (sign_request(key, "g2", "enroll")[1], "unauthorized"),
-        (expiring(-1), "expired"),
-        (expiring(86400), "bad_request"),
+        (sign_request(keys.signing_key("other"), "g1", request)[1], "unauthorized"),
+        (sign_request(key, "g2", request)[1], "unauthorized"),
+        (signed(-1), "expired"),
+        (signed(86400), "bad_request"),
+        (signed(jti="\0"), "bad_request"),
+        (signed(action="unlock"), "unknown_action"),
+        (signed(action="erase"), "bad_request"),
+        (signed(person="ann"), "bad_request"),
         ("x" * 5000, "bad_request"),
     ]:
         with pytest.raises(Refused) as refusal:
-            open_request(bad.encode(), public, "g1")
+            open_request(bad.encode(), key, "g1")
         assert refusal.value.code == code

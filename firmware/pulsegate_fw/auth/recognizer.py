@@ -16,6 +16,10 @@ class Recognizer(Embedder):
 
     def __init__(self, networks: list[Network], policy: str = DEFAULT_POLICY) -> None:
         super().__init__(networks)
+        self.follow(policy)
+
+    def follow(self, policy: str) -> None:
+        networks = self._networks
         settings = networks[0].settings
         if policy not in settings["opening"]:
             raise ValueError("the policy must be " + " or ".join(sorted(settings["opening"])))

@@ -38,6 +38,7 @@ class Roster:
         self.templates: "dict[str, array[int]]" = {}  # of those whose beats suit the model
         stored = flash.read("people")
         self.revision: str = stored.get("revision", "")  # the gateway's name for its last list
+        self._policy: str = stored.get("policy", "")  # the gateway's, which overrides the board's
         self._people: "People" = stored.get("people", {})
         self._last_sitting: int = stored.get("last_sitting", 0)
         if stored.get("model", recognizer.id) == recognizer.id:
@@ -79,11 +80,12 @@ class Roster:
         self._entry(name)
         self.assign({other: kept for other, kept in self._people.items() if other != name}, "")
 
-    def assign(self, people: "People", revision: str) -> None:
+    def assign(self, people: "People", revision: str, policy: str = "") -> None:
         """Replace everyone."""
+        policy = policy or self._policy
         record = {"people": people, "revision": revision, "last_sitting": self._last_sitting}
-        self._flash.write("people", dict(record, model=self._recognizer.id))
-        self._people, self.revision = people, revision
+        self._flash.write("people", dict(record, model=self._recognizer.id, policy=policy))
+        self._people, self.revision, self._policy = people, revision, policy
         self._adopt()
 
     def _entry(self, name: str) -> "dict[str, Any]":
@@ -103,6 +105,8 @@ class Roster:
 
     def _adopt(self) -> None:
         """Also removes what nobody refers to, so that a power cut cannot leave it behind."""
+        if self._policy:
+            self._recognizer.follow(self._policy)
         people = self._people.items()
         self.ids = {name: entry["id"] for name, entry in people}
         self.templates = {

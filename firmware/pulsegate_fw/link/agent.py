@@ -13,10 +13,13 @@ from pulsegate_fw.vectors import to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Callable
     from typing import Any
 
     from pulsegate_fw.link.endpoint import Port
+
+_TRACED_BLOCKS = 20
 
 
 class Agent:
@@ -49,12 +52,20 @@ class Agent:
         self._wearings = 0
         self._window = ""  # the last of an operator's windows, which is never entered twice
         self._in_window = False
+        self._blocks_to_trace = 0
+        self._traced: "list[array[int]] | None" = None
         self._done: "dict[str, Any]" = {"id": ""}  # the answer to the last command
 
     def note(self, event: Event) -> None:
         """Sealing takes milliseconds, so it waits until the board itself has acted."""
         self._wearings += event.kind == events.OPENED
         self._unsent.append((event, self._window, self._wearings))
+
+    def see(self, blocks: "list[array[int]] | None") -> None:
+        """Waveforms leave the board only while the gateway keeps asking for them."""
+        if self._blocks_to_trace:
+            self._blocks_to_trace -= 1
+            self._traced = blocks or []
 
     def poll(self) -> None:
         self._report()  # first, or an older decision would echo a newer challenge
@@ -69,11 +80,14 @@ class Agent:
         self._report()
         if command:
             self._send("done", dict(self._done, **self._describe()))
-        else:
+        elif orders.get("status"):
             revision = None if self._stand_alone else self._authenticator.roster.revision
             self._send("status", {"revision": revision, "lost_samples": self._lost_samples()})
 
     def _report(self) -> None:
+        if self._traced is not None:
+            blocks, self._traced = self._traced, None
+            self._send("trace", {"blocks": [to_text(block) for block in blocks]})
         while self._unsent:
             event, window, wearing = self._unsent.pop(0)
             fields = {
@@ -92,8 +106,9 @@ class Agent:
     def _follow_gateway(self, orders: "dict[str, Any]") -> None:
         authenticator = self._authenticator
         if "people" in orders:
-            authenticator.roster.assign(orders["people"], orders["revision"])
+            authenticator.roster.assign(orders["people"], orders["revision"], orders["policy"])
             authenticator.review()
+        self._blocks_to_trace = _TRACED_BLOCKS if orders.get("trace") else 0
         window = orders.get("window")
         if window is None and self._in_window:
             self._in_window = False

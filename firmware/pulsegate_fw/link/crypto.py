@@ -27,19 +27,23 @@ def derive(secret: bytes, salt: bytes, purpose: bytes) -> bytes:
     return hmac(hmac(salt, secret), purpose + b"\x01")
 
 
-def encrypt(key: bytes, nonce: bytes, header: bytes, message: bytes) -> bytes:
+class Ccm:
     """AES-CCM (RFC 3610) with a 13-byte nonce and a header of 1 to 14 bytes. The tag comes last."""
-    stream = _key_stream(key, nonce, len(message))
-    return _xor(message + _mac(key, nonce, header, message), stream)
 
+    def __init__(self, key: bytes) -> None:
+        self._key = key
 
-def decrypt(key: bytes, nonce: bytes, header: bytes, sealed: bytes) -> bytes:
-    if len(sealed) < TAG_BYTES:
-        raise BadFrame("too short")
-    opened = _xor(sealed, _key_stream(key, nonce, len(sealed) - TAG_BYTES))
-    message = opened[:-TAG_BYTES]
-    require_equal(opened[-TAG_BYTES:], _mac(key, nonce, header, message))
-    return message
+    def encrypt(self, nonce: bytes, message: bytes, header: bytes) -> bytes:
+        stream = _key_stream(self._key, nonce, len(message))
+        return _xor(message + _mac(self._key, nonce, header, message), stream)
+
+    def decrypt(self, nonce: bytes, sealed: bytes, header: bytes) -> bytes:
+        if len(sealed) < TAG_BYTES:
+            raise BadFrame("too short")
+        opened = _xor(sealed, _key_stream(self._key, nonce, len(sealed) - TAG_BYTES))
+        message = opened[:-TAG_BYTES]
+        require_equal(opened[-TAG_BYTES:], _mac(self._key, nonce, header, message))
+        return message
 
 
 def require_equal(tag: bytes, expected: bytes) -> None:

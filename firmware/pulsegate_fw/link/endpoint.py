@@ -3,6 +3,7 @@
 import json
 from binascii import unhexlify
 from struct import pack
+from time import ticks_diff, ticks_ms
 
 from pulsegate_fw import maintenance
 from pulsegate_fw.flash import Flash
@@ -31,7 +32,7 @@ class Endpoint:
         self._port = ports[0]
         self._channels = frames.Channels()
         self._calls = 0
-        self._challenge = ""
+        self._challenge = self._challenged_at = 0
 
     def receive(self) -> "dict[str, Any] | None":
         """The host's next orders, if any have come."""
@@ -45,13 +46,15 @@ class Endpoint:
                 if orders.get("maintain"):
                     maintenance.request()
                 self._port, self._challenge = port, orders["challenge"]
+                self._challenged_at = ticks_ms()
                 return orders
         return None
 
     def send(self, fields: "dict[str, Any]") -> None:
         if self._channels.live:
-            # Echoing it lets the host refuse a delayed report, though the board has no clock.
+            # These tell the host how long a report was under way, though the board has no clock.
             fields["challenge"] = self._challenge
+            fields["held_ms"] = ticks_diff(ticks_ms(), self._challenged_at)
             frame = self._channels.live.seal(json.dumps(fields).encode())
             self._port.write_line(frames.to_line(frame))
 

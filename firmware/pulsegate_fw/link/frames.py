@@ -3,7 +3,7 @@
 from binascii import a2b_base64, b2a_base64
 from struct import pack, unpack
 
-from pulsegate_fw.link.crypto import TAG_BYTES, BadFrame, decrypt, derive, encrypt, hmac
+from pulsegate_fw.link.crypto import TAG_BYTES, BadFrame, Ccm, derive, hmac
 
 # Each frame starts with the format's version and its kind.
 CALL = b"\x01C"  # gateway to board: a random nonce
@@ -17,6 +17,7 @@ LONGEST_ORDERS = 4096  # of a line to a board
 
 _MARK = b"PG:"
 _HEADER_BYTES = 6
+_NONCE_START = bytes(13 - _HEADER_BYTES)
 
 
 def to_line(frame: bytes) -> bytes:
@@ -46,11 +47,11 @@ class Handshake:
         self._to_board = hmac(secret, b"to board")[:16]
         self._to_gateway = hmac(secret, b"to gateway")[:16]
 
-    def board_channel(self) -> "Channel":
-        return Channel(self._to_gateway, self._to_board)
+    def board_channel(self, cipher: "type[Ccm]" = Ccm) -> "Channel":
+        return Channel(cipher(self._to_gateway), cipher(self._to_board))
 
-    def gateway_channel(self) -> "Channel":
-        return Channel(self._to_board, self._to_gateway)
+    def gateway_channel(self, cipher: "type[Ccm]" = Ccm) -> "Channel":
+        return Channel(cipher(self._to_board), cipher(self._to_gateway))
 
 
 def split_answer(frame: bytes) -> tuple[bytes, bytes]:
@@ -62,22 +63,22 @@ def split_answer(frame: bytes) -> tuple[bytes, bytes]:
 class Channel:
     """Seals messages for the other end, and opens each of its frames at most once, in order."""
 
-    def __init__(self, sending_key: bytes, receiving_key: bytes) -> None:
-        self._sending_key = sending_key
-        self._receiving_key = receiving_key
+    def __init__(self, sending: Ccm, receiving: Ccm) -> None:
+        self._sending = sending
+        self._receiving = receiving
         self._sent = 0
         self._received = 0
 
     def seal(self, message: bytes) -> bytes:
         self._sent += 1
         header = SEALED + pack(">I", self._sent)
-        return header + encrypt(self._sending_key, _nonce(header), header, message)
+        return header + self._sending.encrypt(_NONCE_START + header, message, header)
 
     def open(self, frame: bytes) -> bytes:
         header = frame[:_HEADER_BYTES]
         if len(header) < _HEADER_BYTES:
             raise BadFrame("too short")
-        message = decrypt(self._receiving_key, _nonce(header), header, frame[_HEADER_BYTES:])
+        message = self._receiving.decrypt(_NONCE_START + header, frame[_HEADER_BYTES:], header)
         counter = unpack(">I", header[len(SEALED) :])[0]
         if counter <= self._received:
             raise BadFrame("replayed")
@@ -106,7 +107,3 @@ class Channels:
                     self.live, self.offered = channel, None
                 return message
         raise BadFrame("altered, replayed, or sealed for another channel")
-
-
-def _nonce(header: bytes) -> bytes:
-    return bytes(13 - _HEADER_BYTES) + header

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CONNECTING_MS = const(20_000)
-_KNOCK_MS = const(3000)  # of silence from the gateway
+_KNOCK_MS = const(7000)  # of silence from the gateway
 _PING_MS = const(10_000)
 _SILENCE_MS = const(25_000)  # from the broker
 _FIRST_PAUSE_MS = const(1000)

@@ -16,6 +16,7 @@ from pulsegate.board import image
 from pulsegate.board.wire import Wire
 from pulsegate.gateway.board import Board
 from pulsegate.gateway.link import Link
+from pulsegate.gateway.roster import Models
 from pulsegate.rig import tflite_micro
 from pulsegate.rig.emulated import ARCHITECTURE, CYCLES_PER_US, EmulatedBoard, flash_image
 from pulsegate.rig.simulated import installation
@@ -102,7 +103,7 @@ def inference_figures(file: bytes) -> dict[str, Any]:
 
 
 def wearing_figures(model: Model, recording: Recording) -> dict[str, Any]:
-    """An enrolled wearer opens and holds a session, and a gateway sends orders every second."""
+    """An enrolled wearer opens and holds a session, with a gateway on the serial link."""
     words = worn(recording.between(0, WEARING_S))
     if len(words) < WEARING_S * RATE_HZ:
         raise BadInput(f"the recording must last {WEARING_S} s")
@@ -110,12 +111,12 @@ def wearing_figures(model: Model, recording: Recording) -> dict[str, Any]:
         store = Store(Path(home))
         device = store.devices.add(test=True)
         store.people.add("wearer", model.enroll(recording.between(0, _ENROLLING_S)), device.id)
-        published: list[str] = []
-        gateway = Board(device, store, model, lambda topic, _: published.append(topic))
+        audience = _Audience()
+        gateway = Board(device, store, Models(model), audience)
         with emulated_bench(installation(model, ARCHITECTURE, device, _WATCH_WEARING)) as bench:
             bench.await_note()
             notes, counts = bench.wear(
-                words, Link(store.devices, bench.wire.write, bench.clock), gateway
+                words, Link(store.devices.find, bench.wire.write, clock=bench.clock), gateway
             )
     held = [note for note in notes if note[0] == "held"]
     if len(held) < _RENEWALS:
@@ -126,12 +127,22 @@ def wearing_figures(model: Model, recording: Recording) -> dict[str, Any]:
         "opening_latency_ms": next(late for kind, late, *_ in notes if kind == "opened") / 1000,
         "heap_bytes": max(heap for _, _, heap, _ in notes),
         "lost_samples": notes[-1][3],
-        "leases": sum("lease" in topic for topic in published),
+        "leases": audience.leases,
     }
 
 
 def esp32_native_bytes() -> int:
     return sum(map(native_bytes, image.library("xtensawin").values()))
+
+
+class _Audience:
+    leases = 0
+
+    def announce(self, *_: object) -> None:
+        pass
+
+    def vouch(self, *_: object) -> None:
+        self.leases += 1
 
 
 class Bench:
@@ -156,8 +167,11 @@ class Bench:
         """The board's notes, and its cycles and busy cycles at each second of the session."""
         notes, counts = [], []
         for second in np.split(words, len(words) // RATE_HZ):
-            link.send(gateway.orders()) if link.alive else link.call()
-            for part in np.split(second, 5):
+            if not link.alive:
+                link.call()
+            elif self.clock() >= link.heard_at + link.quiet_s:
+                link.send(gateway.orders(ask_status=True))
+            for part in np.split(second, 10):
                 self.board.feed(part)
                 for line in self._lines():
                     if line.startswith(_MARK):
@@ -168,7 +182,7 @@ class Bench:
                     except BadFrame:
                         continue
                     if message is None or gateway.receive(message):
-                        link.send(gateway.orders())
+                        link.send(gateway.orders(ask_status=message is None))
             if notes:
                 counts.append((self.board.receipt["cycles"], self.board.receipt["busy_cycles"]))
         return notes, counts[: (len(counts) - 1) // 5 * 5 + 1]

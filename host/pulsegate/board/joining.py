@@ -1,7 +1,6 @@
 """Handing a stand-alone board, and the people on it, to this computer's gateway."""
 
 import base64
-import ipaddress
 import time
 from array import array
 from collections.abc import Mapping
@@ -15,11 +14,12 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from pulsegate.board import image
 from pulsegate.board.install import put
 from pulsegate.board.repl import Repl
+from pulsegate.gateway.certificates import is_loopback
 from pulsegate.gateway.mqtt import BrokerAddress
 from pulsegate.gateway.topics import Topics
 from pulsegate.store import Store
 from pulsegate.store.devices import Device
-from pulsegate.store.people import checked_name
+from pulsegate.store.names import checked_name
 from pulsegate_fw.signal.summary import looks_from_text
 from pulsegate_models.errors import BadInput
 from pulsegate_models.model import Template
@@ -30,14 +30,13 @@ class Network:
     ssid: str
     key: str = field(repr=False)
     broker: BrokerAddress
-    authority: Path | None
     time_server: str
 
     def record(self, topics: Topics, device_id: str) -> dict[str, Any]:
         """What `pulsegate_fw.link.wifi` reads."""
         broker = self.broker
-        if broker.tls != bool(self.authority):
-            raise BadInput("give --ca with mqtts://, and only then: a board trusts nobody else")
+        if broker.tls and not broker.authority:
+            raise BadInput("mqtts:// needs --ca, since a board knows no authority of its own")
         return {
             "ssid": self.ssid,
             "key": self.key,
@@ -45,7 +44,7 @@ class Network:
             "port": broker.port,
             "user": broker.user,
             "password": broker.password,
-            "ca": _certificate(self.authority) if self.authority else "",
+            "ca": _certificate(broker.authority) if broker.authority else "",
             "time_server": self.time_server,
             "joined_at": int(time.time()),
             "up": topics.uplink(device_id),
@@ -61,7 +60,7 @@ def device_of(repl: Repl, store: Store) -> Device | None:
 
 
 def join(
-    repl: Repl, store: Store, network: Network | None, names: Mapping[str, str]
+    repl: Repl, store: Store, topics: Topics, network: Network | None, names: Mapping[str, str]
 ) -> tuple[Device, list[str]]:
     """Returns the device, and who came with it. `names` says what to call them on the gateway."""
     device = device_of(repl, store)
@@ -70,7 +69,7 @@ def join(
     records = {"device": device.flash_record()}
     if network:
         _require_reachable(repl, network.broker)
-        records["network"] = network.record(Topics(store.gateway_id), device.id)
+        records["network"] = network.record(topics, device.id)
     arrivals = _arrivals(repl, store, device, names)
     for name, template in arrivals.items():
         store.people.add(name, template, device.id)
@@ -106,11 +105,7 @@ def _require_reachable(repl: Repl, broker: BrokerAddress) -> None:
         repl.run("import network; network.WLAN")
     except BadInput:
         raise BadInput("this board has no Wi-Fi; leave out --wifi, and keep it on USB") from None
-    try:
-        is_loopback = ipaddress.ip_address(broker.host).is_loopback
-    except ValueError:
-        is_loopback = broker.host == "localhost"
-    if is_loopback and not repl.identity().simulated:
+    if is_loopback(broker.host) and not repl.identity().simulated:
         raise BadInput(f"a board cannot reach {broker.host}; give the broker's address on the LAN")
 
 

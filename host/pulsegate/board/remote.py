@@ -35,7 +35,7 @@ class Remote:
     def __init__(self, port: str | Wire, devices: Devices) -> None:
         self.wire = port if isinstance(port, Wire) else Wire(port)
         self.unsealed = b""  # the latest of all that has arrived
-        self._link = Link(devices, self.wire.write)
+        self._link = Link(devices.find, self.wire.write)
         self._unfinished = b""
         self._events: deque[Report] = deque()
 

@@ -4,8 +4,9 @@ import sys
 
 import click
 
-from pulsegate.cli import bench, board, data, demo, evaluate, gateway, people, signals, train
+from pulsegate.cli import bench, board, data, demo, evaluate, gateway, people, signals, train, watch
 from pulsegate.cli.common import BAD_INPUT, NO_SIGNAL, fail
+from pulsegate.errors import Refused
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.errors import BadInput
 
@@ -19,7 +20,11 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on this one
         except (BadInput, OSError) as error:
-            fail(BAD_INPUT, str(error))
+            fail(
+                BAD_INPUT,
+                str(error),
+                **({"code": error.code} if isinstance(error, Refused) else {}),
+            )
         except KeyboardInterrupt:
             sys.exit(130)  # click's own 1 would read as a rejection
 
@@ -44,6 +49,7 @@ for _command in (
     people.erase,
     board.board,
     gateway.gateway,
+    watch.watch,
     data.data,
     train.train,
     evaluate.evaluate,

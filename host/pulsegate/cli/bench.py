@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pulsegate.cli.common import PATH, json_option, reading_options, report
+from pulsegate.cli.common import PATH, in_words, json_option, reading_options, report
 from pulsegate_models.errors import BadInput
 
 
@@ -57,17 +57,17 @@ def board(model: str, recording: Path | None, **reading: Any) -> None:
         wearer = read(recording, **reading) if recording else synthetic_wearer(1, WEARING_S)
         figures |= {"signal": str(recording or "synthetic")} | wearing_figures(loaded, wearer)
     figures["esp32_native_bytes"] = esp32_native_bytes()
-    lines = (f"{name.replace('_', ' '):<28}{_in_words(value)}" for name, value in figures.items())
-    report(figures, "\n".join(lines))
+    report(figures, in_words(figures))
 
 
-def _in_words(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "NO"
-    return (
-        f"{value:.3g}"
-        if isinstance(value, float)
-        else f"{value:,}"
-        if isinstance(value, int)
-        else str(value)
-    )
+@bench.command()
+@click.option("--devices", type=click.IntRange(10, 50_000), default=5000, show_default=True)
+@click.option("--people", type=click.IntRange(0, 10**6), default=100_000, show_default=True)
+@click.option("--seconds", type=click.IntRange(5, 600), default=20, show_default=True)
+@json_option
+def gateway(devices: int, people: int, seconds: int) -> None:
+    """Measure a gateway on Mosquitto, with every device reporting each 5 s, and then flat out."""
+    from pulsegate.bench.gateway import gateway_figures
+
+    figures = gateway_figures(devices, people, seconds)
+    report(figures, in_words(figures))

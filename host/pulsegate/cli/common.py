@@ -68,6 +68,30 @@ def report(result: Mapping[str, object], text: str) -> None:
     click.echo(json.dumps(result, allow_nan=False) if wants_json() else text)
 
 
+def in_words(figures: Mapping[str, object]) -> str:
+    """A line for each."""
+
+    def words(value: object) -> str:
+        if isinstance(value, Mapping):
+            value = [f"{name}: {words(item)}" for name, item in value.items()]
+        if isinstance(value, list):
+            return ", ".join(value) or "none"
+        if isinstance(value, bool) or value is None:
+            return {True: "yes", False: "no", None: "none"}[value]
+        return (
+            f"{value:.3g}"
+            if isinstance(value, float)
+            else f"{value:,}"
+            if isinstance(value, int)
+            else str(value)
+        )
+
+    width = max(map(len, figures), default=0) + 2
+    return "\n".join(
+        f"{name.replace('_', ' '):<{width}}{words(one)}" for name, one in figures.items()
+    )
+
+
 def describe_event(event: Mapping[str, Any], extend_command: str) -> str:
     """A board's event, with what its wearer should do about it."""
     guidance = {
@@ -83,10 +107,13 @@ def describe_event(event: Mapping[str, Any], extend_command: str) -> str:
 
 
 def open_store() -> "Store":
+    from pulsegate.config import load_config
     from pulsegate.home import home
     from pulsegate.store import Store
 
-    return Store(home())
+    store = Store(home(), load_config().store)
+    click.get_current_context().call_on_close(store.close)
+    return store
 
 
 def fail(exit_code: int, message: str, **details: str) -> NoReturn:

@@ -27,7 +27,6 @@ def demo(data: Path | None, model: str, engine: str) -> None:
     from contextlib import closing
 
     from pulsegate.demo import Demo, real_cast, synthetic_cast
-    from pulsegate_models.model import load_model
 
     cast = real_cast(data) if data else synthetic_cast()
     steps: list[Step] = []
@@ -36,7 +35,7 @@ def demo(data: Path | None, model: str, engine: str) -> None:
         steps.append(step)
         _say(f"\n{step.action}", *map(_describe, step.heard))
 
-    with closing(Demo(load_model(model), microlite=engine == "tflm")) as system:
+    with closing(Demo(model, microlite=engine == "tflm")) as system:
         board = f"simulated, in {system.board.runs_on}"
         _say(f"Signal: {cast.description}", f"Board:  {board}", f"Engine: {system.engine}")
         as_expected = system.run(cast, on_step)

@@ -1,200 +1,241 @@
 """What the gateway wants of one board, and what it makes of the board's reports."""
 
-import json
-import secrets
+import logging
+import re
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
+from pulsegate.errors import Refused
+from pulsegate.gateway.activity import CONFIRMED, OFFLINE, ONLINE, REFUSED, Activity
+from pulsegate.gateway.api import Event
+from pulsegate.gateway.limits import Bucket
 from pulsegate.gateway.link import Message
-from pulsegate.gateway.requests import Refused
-from pulsegate.gateway.roster import Roster
-from pulsegate.gateway.topics import Topics
+from pulsegate.gateway.roster import Models, Roster
 from pulsegate.gateway.vetting import NotBelieved, Wearings, checked_looks
-from pulsegate.lease import key_purpose, sign_lease
+from pulsegate.gateway.windows import Window
 from pulsegate.store import Store
 from pulsegate.store.devices import Device
-from pulsegate.store.people import NameTaken
 from pulsegate_fw.auth import events
-from pulsegate_fw.auth.authenticator import CONFIRMATION_MS
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE
 from pulsegate_fw.auth.roster import MOST_SITTINGS
 from pulsegate_fw.link.orders import CONFIRM, ENROLL, EXTEND
 from pulsegate_models.errors import BadInput
 from pulsegate_models.model import Model
 
-WINDOW_S = {ENROLL: 120, EXTEND: 120, CONFIRM: CONFIRMATION_MS // 1000}
-REFUSED = "refused"  # the gateway's own event: it did not believe a report
-CONFIRMED = "confirmed"  # and this: an operator's confirmation has opened a session
+_RENEWAL_S = 5
+_STATUS_EVERY_S = 60
+_RELAYED = (
+    events.ENROLLING, events.COLLECTED, events.CHANGE_POSTURE, events.NOT_ENROLLED,
+    events.CONFIRMING, events.NOT_CONFIRMED, events.SUSPENDED, events.ENDED, events.NO_MATCH,
+    events.NO_SIGNAL, events.LOCKED_OUT,
+)  # fmt: skip
 
-_GRACE_S = 5  # for a report that the board sent in time
+log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Window:
-    """An operator's permission for one enrollment, extension or confirmation."""
-
-    action: str
-    person: str
-    ends_at: float
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
-
-    @property
-    def failure(self) -> str:
-        return events.NOT_CONFIRMED if self.action == CONFIRM else events.NOT_ENROLLED
+class Audience(Protocol):
+    def announce(self, event: Event, person_id: str) -> None: ...
+    def vouch(
+        self, device: Device, name: str, person_id: str, method: str, age_s: float
+    ) -> None: ...
 
 
 class Board:
-    def __init__(
-        self, device: Device, store: Store, model: Model, publish: Callable[[str, str], None]
-    ) -> None:
+    def __init__(self, device: Device, store: Store, models: Models, audience: Audience) -> None:
+        self.device = device
         self.online = False
-        self._device = device
+        self.activity = Activity()
+        self.window: Window | None = None
+        self.is_stale = False  # the store has changed since `refresh`
         self._store = store
-        self._model = model
-        self._publish = publish
-        self._topics = Topics(store.gateway_id)
-        self._lease_key = store.keys.signing_key(key_purpose(device.test))
-        self._wearings = Wearings(model.recognizer)
-        self._roster = Roster(store.people, device.id, model)
-        self._window: _Window | None = None
-        self._unannounced: list[tuple[str, str, str]] = []  # stored, but not yet on the board
+        self._models = models
+        self._audience = audience
+        self._wearings = Wearings(store.devices, device.id)
+        self._renewals = Bucket(1 / _RENEWAL_S, burst=1.1)  # the tenth allows for jitter
+        self._model_id = ""
+        self._stands_alone = False
         self._revision_on_board: str | None = None
+        self._status_at = -float("inf")
+        self._vouched: tuple[object, ...] = ()
+        self._confirmed: tuple[str, ...] = ()
+        self._unannounced: list[tuple[str, str, str]] = []  # stored, but not yet on the board
+        self.refresh()
 
-    def open_window(self, action: str, person: str) -> None:
-        self._roster.refresh()
-        people = self._roster.people
-        if self._window:
-            raise Refused("busy", "the device is already enrolling or confirming someone")
-        if self._revision_on_board is None:
-            raise Refused("other_model", "the device runs another model, or has not joined")
+    def refresh(self) -> None:
+        self.is_stale = True
+        self.standing = standing = self._store.devices.standing(self.device.id)
+        model = None if self._stands_alone else self._models.find(self._model_id, standing.policy)
+        self.roster = Roster(self._store, standing, model)
+        self.is_stale = False
+
+    def check_window(self, action: str, person: str) -> None:
+        people = self.roster.people
+        if self.standing.revoked:
+            raise Refused("revoked")
+        if self.window:
+            raise Refused("busy")
+        if self.roster.model is None:
+            raise Refused("not_ready")
         if action == ENROLL and person in self._store.people:
-            raise Refused("name_taken", str(NameTaken(person)))
+            raise Refused("name_taken", f"{person} is already enrolled")
         if action == ENROLL and len(people) >= MOST_PEOPLE:
-            raise Refused("device_full", f"a device holds at most {MOST_PEOPLE} people")
+            raise Refused("device_full")
         if action != ENROLL and person not in people:
             raise Refused("unknown_person", f"nobody named {person} is enrolled on that device")
-        if action == EXTEND and len(people[person].template.sittings) >= MOST_SITTINGS:
-            raise Refused(
-                "enrollment_full", f"an enrollment holds at most {MOST_SITTINGS} sittings"
-            )
-        self._window = _Window(action, person, time.monotonic() + WINDOW_S[action])
+        if action == EXTEND and people[person].sittings >= MOST_SITTINGS:
+            raise Refused("enrollment_full")
+
+    def close_window(self, reason: str) -> None:
+        if window := self.window:
+            self.window = None
+            self._announce(window.failure, window.person, reason)
 
     def set_online(self, online: bool) -> None:
         if online != self.online:
             self.online = online
-            self._announce("online" if online else "offline")
+            self._announce(ONLINE if online else OFFLINE)
 
-    def expire_window(self) -> None:
-        if self._window and time.monotonic() >= self._window.ends_at + _GRACE_S:
-            self._announce(self._window.failure, self._window.person, events.TIMED_OUT)
-            self._window = None
-
-    def orders(self) -> dict[str, Any]:
-        """All that the board should know. It is sent every second, so that none can be lost."""
-        self._roster.refresh()
+    def orders(self, ask_status: bool = False) -> dict[str, Any]:
+        """All that the board should know. It is repeated in every frame, so none can be lost."""
         orders: dict[str, Any] = {}
-        if self._revision_on_board not in (None, self._roster.revision):
-            orders |= {"people": self._roster.entries, "revision": self._roster.revision}
-        if window := self._window:
-            within_ms = int(1000 * (window.ends_at - time.monotonic()))
-            about = {"id": window.id, "action": window.action, "person": window.person}
-            orders["window"] = about | {"within_ms": within_ms}
+        if self._revision_on_board not in (None, self.roster.revision):
+            orders, ask_status = self.roster.orders(), True
+        if ask_status or not self.online or time.monotonic() > self._status_at + _STATUS_EVERY_S:
+            orders["status"] = True
+        if self.window:
+            orders["window"] = self.window.orders()
+        if self.activity.is_watched:
+            orders["trace"] = True
         return orders
 
     def receive(self, message: Message) -> bool:
-        """Act on a report. Returns whether there are new orders."""
-        self._roster.refresh()
-        self.expire_window()
+        """Act on a report. Returns whether to answer it with orders."""
         report = message.fields
-        kind, person = report["kind"], report.get("person", "")
+        if self.is_stale:
+            self.refresh()
         try:
-            if kind == "status":
+            if report["kind"] == "status":
                 return self._on_status(report)
-            if report["model"] != self._model.id:
-                raise NotBelieved("other_model")
-            if kind in (events.ENROLLED, events.EXTENDED):
-                self._store_sitting(report)
-                return True
-            if kind in (events.OPENED, events.HELD):
-                self._vouch(report, message.age_s)
-                return False
-            if self._window and (kind, report["window"]) == (self._window.failure, self._window.id):
-                self._window = None
-            self._announce(kind, person, report["reason"], percent=report["percent"])
+            self._on_report(report, message.age_s)
         except NotBelieved as doubt:
-            self._announce(REFUSED, person, str(doubt))
-        return False
-
-    def _on_status(self, status: dict[str, Any]) -> bool:
-        if status["model"] != self._model.id or status["revision"] is None:
-            if not self.online:
-                alone = status["revision"] is None
-                self._announce(REFUSED, reason="stand_alone" if alone else "other_model")
-            self._revision_on_board = None  # templates for this model would be no use to it
-            self.set_online(True)
-            return False
-        changed = status["revision"] != self._revision_on_board
-        self._revision_on_board = status["revision"]
-        in_step = status["revision"] == self._roster.revision
-        if in_step:
-            self.set_online(True)
-            while self._unannounced:
-                self._announce(*self._unannounced.pop(0))
-        return changed and not in_step
-
-    def _use_window(self, report: dict[str, Any], action: str) -> bool:
-        """Closes the window if the report answers it."""
-        window = self._window
-        answers = (action, report["person"], report["window"])
-        if window is None or (window.action, window.person, window.id) != answers:
-            return False
-        self._window = None
+            self._vouched = ()
+            self._announce(REFUSED, self._known_name(report), str(doubt))
+        except (KeyError, TypeError, ValueError, AttributeError):
+            self._announce(REFUSED, reason="bad_report")
         return True
 
-    def _store_sitting(self, report: dict[str, Any]) -> None:
-        kind, person, people = report["kind"], report["person"], self._store.people
-        if not self._use_window(report, ENROLL if kind == events.ENROLLED else EXTEND):
+    def _on_status(self, status: dict[str, Any]) -> bool:
+        self._status_at = time.monotonic()
+        self.activity.lost_samples = int(status["lost_samples"])
+        revision = status["revision"]
+        if (status["model"], revision is None) != (self._model_id, self._stands_alone):
+            self._model_id, self._stands_alone = str(status["model"]), revision is None
+            self.refresh()
+        is_news, self._revision_on_board = revision != self._revision_on_board, revision
+        if revision not in (None, self.roster.revision):
+            return is_news
+        if not self.online:
+            self.set_online(True)
+            if self.roster.model is None:
+                self._announce(
+                    REFUSED, reason="stand_alone" if self._stands_alone else "other_model"
+                )
+        while self._unannounced:
+            self._announce(*self._unannounced.pop(0))
+        return False
+
+    def _on_report(self, report: dict[str, Any], age_s: float) -> None:
+        kind, model = report["kind"], self.roster.model
+        if kind == "fault":
+            log.error(
+                "firmware fault", extra={"device": self.device.id, "problem": report["reason"]}
+            )
+            raise NotBelieved("firmware_fault")
+        if not self._model_id:
+            return  # its status, which is being asked for, comes first
+        if model is None or report["model"] != model.id:
+            raise NotBelieved("other_model")
+        if kind in (events.OPENED, events.HELD):
+            self._vouch(report, model, age_s)
+        elif kind == "trace":
+            self.activity.add_blocks(report["blocks"])
+        elif kind in (events.ENROLLED, events.EXTENDED):
+            self._store_sitting(report, model)
+        elif kind in _RELAYED and re.fullmatch(r"[a-z_]{0,32}", report["reason"]):
+            name = self._known_name(report)
+            if self.window and (kind, report["window"]) == (self.window.failure, self.window.id):
+                self.window = None
+            if kind in (events.SUSPENDED, events.ENDED):
+                self._vouched = ()
+            self._announce(kind, name, report["reason"], percent=report["percent"] or None)
+        else:
+            raise NotBelieved("bad_report")
+
+    def _use_window(self, report: dict[str, Any], action: str) -> Window:
+        window = self.window
+        if window is None or window.has_expired or not window.is_answered_by(report, action):
             raise NotBelieved("no_window")
-        sitting = checked_looks(report, self._model.recognizer)
+        self.window = None
+        return window
+
+    def _store_sitting(self, report: dict[str, Any], model: Model) -> None:
+        kind, people = report["kind"], self._store.people
+        sitting = checked_looks(report, model.recognizer)
+        window = self._use_window(report, ENROLL if kind == events.ENROLLED else EXTEND)
+        person, member = window.person, self.roster.people.get(window.person)
         try:
-            if kind == events.ENROLLED:
-                people.add(person, self._model.template([sitting]), self._device.id)
-            else:
-                people.extend(person, sitting, self._model)
-            self._unannounced.append((kind, person, report["reason"]))
+            with self._store.database.writing(window.actor):
+                if kind == events.ENROLLED:
+                    people.add(person, model.template([sitting]), self.device.id)
+                elif member and people.enrolled(person).id == member.id:
+                    people.extend(person, sitting, model)
+                else:
+                    raise Refused("unknown_person")
         except BadInput:  # another command got to the store first
             self._announce(events.NOT_ENROLLED, person, events.ENROLLMENT_CHANGED)
+        except OSError:
+            log.exception("cannot store an enrollment")
+            self._announce(events.NOT_ENROLLED, person, "storage_failed")
+        else:
+            self._unannounced.append(
+                (kind, person, events.ADD_ANOTHER_DAY * (kind == events.ENROLLED))
+            )
+            self.refresh()
 
-    def _vouch(self, report: dict[str, Any], age_s: float) -> None:
-        person, method = report["person"], report["method"]
-        if person not in self._roster.people:
-            raise NotBelieved("unknown_person")
-        self._wearings.vet(report, self._roster.templates)
+    def _vouch(self, report: dict[str, Any], model: Model, age_s: float) -> None:
+        name, method = report["person"], report["method"]
+        if (member := self.roster.people.get(name)) is None:
+            raise NotBelieved("revoked" if self.standing.revoked else "unknown_person")
+        self._wearings.vet(report, model.recognizer, self.roster.templates)
         if method == events.OPERATOR:
-            wearing = (self._device.id, self._roster.people[person].id, report["wearing"])
-            if not self._store.confirmations.covers(*wearing):
-                if not self._use_window(report, CONFIRM):
-                    raise NotBelieved("no_window")
-                self._store.confirmations.record(*wearing)
-                self._announce(CONFIRMED, person)
-        self._announce(report["kind"], person, method=method)
-        device, test = self._device.id, self._device.test
-        lease = sign_lease(
-            self._lease_key,
-            person=person,
-            device=device,
-            gateway=self._store.gateway_id,
-            method=method,
-            test=test,
-            age_s=age_s,
-        )
-        self._publish(self._topics.lease(device, test), lease)
+            self._require_confirmation(report, member.id)
+        session = (report["wearing"], member.id, method)
+        is_due = self._renewals.allows()
+        if session != self._vouched:
+            self._vouched, is_due = session, is_due or report["kind"] == events.OPENED
+            self._announce(report["kind"], name, method=method)
+        self.activity.renew(name)
+        if is_due:
+            self._audience.vouch(self.device, name, member.id, method, age_s)
 
-    def _announce(self, event: str, person: str = "", reason: str = "", **more: object) -> None:
-        fields = {"event": event, "device": self._device.id, "person": person, "reason": reason}
-        payload = {name: value for name, value in (fields | more).items() if value}
-        self._publish(
-            self._topics.event(self._device.id), json.dumps(payload | {"test": self._device.test})
-        )
+    def _require_confirmation(self, report: dict[str, Any], person_id: str) -> None:
+        wearing = (self.device.id, person_id, str(report["wearing"]))
+        confirmations = self._store.confirmations
+        if wearing != self._confirmed and not confirmations.covers(*wearing):
+            window = self._use_window(report, CONFIRM)
+            confirmations.record(*wearing)
+            self._wearings.forgive()
+            self._announce(CONFIRMED, window.person)
+        self._confirmed = wearing
+
+    def _known_name(self, report: dict[str, Any]) -> str:
+        """A board cannot put a name of its own choosing before operators."""
+        known = [*self.roster.people, self.window.person if self.window else ""]
+        return next((name for name in known if name == report.get("person")), "")
+
+    def _announce(self, kind: str, person: str = "", reason: str = "", **more: Any) -> None:
+        more |= {"device": self.device.id, "test": self.device.test}
+        event = Event(event=kind, person=person or None, reason=reason or None, **more)
+        self.activity.note(event)
+        member = self.roster.people.get(person)
+        self._audience.announce(event, member.id if member else "")

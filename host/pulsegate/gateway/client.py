@@ -1,89 +1,139 @@
-"""An operator's view of a gateway, over MQTT."""
+"""An operator's typed client for a gateway, over MQTT."""
 
 import json
 import queue
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from typing import Any, Self
 
-from paho.mqtt.client import MQTTMessage
+from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+from pydantic import ValidationError
 
-from pulsegate.gateway.board import CONFIRMED
-from pulsegate.gateway.mqtt import Connection
-from pulsegate.gateway.requests import OPERATOR_KEY, Refused, sign_request
+from pulsegate.config import Config, load_config
+from pulsegate.errors import CODES, Refused
+from pulsegate.gateway import api
+from pulsegate.gateway.activity import CONFIRMED
+from pulsegate.gateway.broker import running_broker
+from pulsegate.gateway.mqtt import BrokerAddress, Connection
+from pulsegate.gateway.requests import OPERATOR_KEY, derived_device_key, sign_request
 from pulsegate.gateway.topics import Topics
-from pulsegate.store import Store
+from pulsegate.home import home
+from pulsegate.store.devices import Device
+from pulsegate.store.keystore import GATEWAY_ID, keys_folder, read_signing_key
 from pulsegate_fw.auth import events
+from pulsegate_models.errors import BadInput
 
 SUCCESSES = (events.ENROLLED, events.EXTENDED, CONFIRMED)
+
 _FAILURES = (events.NOT_ENROLLED, events.NOT_CONFIRMED)
-_RESPONSE_TIMEOUT_S = 5
+_RETRY_S = 2
+_MOST_UNREAD = 10_000
 
 
-@dataclass(frozen=True)
-class Delivery:
-    topic: str
-    payload: bytes
-
-    def json(self) -> dict[str, Any]:
-        """Empty unless the payload is a JSON object. Anyone on the broker may have sent it."""
-        try:
-            fields = json.loads(self.payload)
-        except ValueError:
-            return {}
-        return fields if isinstance(fields, dict) else {}
+def operator_identity(config: Config) -> tuple[Topics, EllipticCurvePrivateKey]:
+    """From two files, which are all that an operator's own computer needs of the gateway's."""
+    folder = keys_folder(home(), config.store)
+    for name in (GATEWAY_ID, f"{OPERATOR_KEY}.key"):
+        if not (folder / name).exists():
+            raise BadInput(f"start `pulsegate gateway` first, or copy its {name} into {folder}")
+    topics = Topics((folder / GATEWAY_ID).read_text().strip(), config.broker.prefix)
+    return topics, read_signing_key(folder / f"{OPERATOR_KEY}.key")
 
 
 class Operator:
-    """Signs with the operator key in `store`, and hears everything that the gateway publishes."""
+    """For one thread at a time."""
 
-    def __init__(self, store: Store, broker_url: str) -> None:
-        self.topics = Topics(store.gateway_id)
-        self._key = store.keys.signing_key(OPERATOR_KEY)
-        self._deliveries: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
-        self._responses: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
-        self.connection = Connection(broker_url, [self.topics.everything], self._on_message)
+    def __init__(self, broker: BrokerAddress, topics: Topics, key: EllipticCurvePrivateKey) -> None:
+        self._topics = topics
+        self._key = key
+        self._responses: queue.Queue[bytes] = queue.Queue(_MOST_UNREAD)
+        self._events: queue.Queue[bytes] = queue.Queue(_MOST_UNREAD)
+        self._mqtt = Connection(broker).open([topics.response, topics.event("+")], self._on_message)
 
-    def request(self, action: str, **arguments: str) -> dict[str, Any]:
-        """The response's data. Raises Refused with the gateway's code."""
-        transaction, token = sign_request(self._key, self.topics.gateway_id, action, **arguments)
-        self.connection.publish(self.topics.request, token)
-        for delivery in _drain(self._responses, _RESPONSE_TIMEOUT_S):
-            answer = delivery.json()
-            if answer.get("transaction") == transaction:
-                if answer["status"] != "ok":
-                    raise Refused(answer["error"]["code"], answer["error"]["message"])
-                return dict(answer["data"])
+    @classmethod
+    def connect(cls, config: Config | None = None) -> Self:
+        """As gateway.toml and the keys in PULSEGATE_HOME say."""
+        config = config or load_config()
+        identity = operator_identity(config)
+        return cls(running_broker(config.broker), *identity)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._mqtt.close()
+
+    def call(self, request: api.Request[api.Result], timeout_s: float = 8) -> api.Result:
+        """Raises Refused with the gateway's code. It is resent until answered, and acts once."""
+        transaction, token = sign_request(self._key, self._topics.gateway_id, request)
+        deadline = time.monotonic() + timeout_s
+        while (left_s := deadline - time.monotonic()) > 0:
+            self._mqtt.publish(self._topics.request, token, perishable=True)
+            for payload in _drain(self._responses, min(_RETRY_S, left_s)):
+                if result := _outcome(payload, transaction, request):
+                    return result
         raise Refused("no_response", "the gateway did not respond; is it running?")
 
-    def follow(self, action: str, person: str, device_id: str) -> Iterator[dict[str, Any]]:
-        """Open a window to enroll, extend or confirm, and yield its events. The last ends it."""
-        window = self.request(action, person=person, device=device_id)
-        for delivery in self.deliveries(window["window_s"] + 2 * _RESPONSE_TIMEOUT_S):
-            event = delivery.json()
-            ours = delivery.topic == self.topics.event(device_id)
-            if ours and event.get("person") == window["person"]:
+    def add_device(self, test: bool = False, label: str | None = None) -> Device:
+        """With its key."""
+        added = self.call(api.AddDevice(test=test, label=label))
+        return Device(added.device, test, derived_device_key(self._key, added.device))
+
+    def devices(self) -> Iterator[api.DeviceState]:
+        after: str | None = ""
+        while after is not None:
+            page = self.call(api.ListDevices(after=after, limit=500))
+            yield from page.devices
+            after = page.next
+
+    def people(self) -> Iterator[api.Person]:
+        after: str | None = ""
+        while after is not None:
+            page = self.call(api.ListPeople(after=after, limit=500))
+            yield from page.people
+            after = page.next
+
+    def follow(self, request: api.OpenWindow) -> Iterator[api.Event]:
+        """Open a window, and yield its events. The last is one of SUCCESSES, or says why not."""
+        self._events = queue.Queue(_MOST_UNREAD)
+        window = self.call(request)
+        for event in self.events(window.window_s + 10):
+            if (event.device, event.person) == (window.device, window.person):
                 yield event
-                if event["event"] in SUCCESSES + _FAILURES:
+                if event.event in SUCCESSES + _FAILURES:
                     return
         raise Refused("no_response", "the gateway stopped reporting")
 
-    def deliveries(self, within_s: float) -> Iterator[Delivery]:
-        """Each message not yet seen, as it arrives, until the time is up."""
-        return _drain(self._deliveries, within_s)
+    def events(self, within_s: float) -> Iterator[api.Event]:
+        """Each event not yet seen, as it arrives, until the time is up."""
+        for payload in _drain(self._events, within_s):
+            with suppress(ValidationError):  # anyone on the broker may have sent it
+                yield api.Event.model_validate_json(payload)
 
-    def close(self) -> None:
-        self.connection.close()
-
-    def _on_message(self, message: MQTTMessage) -> None:
-        delivery = Delivery(message.topic, bytes(message.payload))
-        self._deliveries.put(delivery)
-        if message.topic == self.topics.response:
-            self._responses.put(delivery)
+    def _on_message(self, topic: str, payload: bytes) -> None:
+        is_response = topic == self._topics.response
+        with suppress(queue.Full):
+            (self._responses if is_response else self._events).put_nowait(payload)
 
 
-def _drain(source: queue.SimpleQueue[Delivery], within_s: float) -> Iterator[Delivery]:
+def _outcome(payload: bytes, transaction: str, request: api.Request[Any]) -> Any:
+    """The result, or None if this is no final answer to that transaction."""
+    try:
+        answer = json.loads(payload)
+        if answer["transaction"] != transaction:
+            return None
+        if answer["status"] == "ok":
+            return request.result.model_validate(answer["data"])
+        code, message = answer["error"]["code"], str(answer["error"]["message"])
+        if code == "rate_limited" or code not in CODES:
+            return None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    raise Refused(code, message)
+
+
+def _drain(source: queue.Queue[bytes], within_s: float) -> Iterator[bytes]:
     deadline = time.monotonic() + within_s
     while (left_s := deadline - time.monotonic()) > 0:
         try:

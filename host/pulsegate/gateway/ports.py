@@ -10,7 +10,6 @@ from contextlib import suppress
 import serial
 
 from pulsegate_fw.link.frames import LONGEST_LINE
-from pulsegate_models.errors import BadInput
 
 _BAUD = 115_200
 _WAIT_S = 0.2
@@ -29,21 +28,22 @@ def write_slowly(port: serial.Serial, line: bytes) -> None:
 
 
 class Port:
+    """It need not be plugged in yet."""
+
     def __init__(self, path: str, on_line: Callable[[bytes], None]) -> None:
         self._on_line = on_line
         self._closing = threading.Event()
-        try:
-            self._serial = serial.Serial(
-                path, _BAUD, timeout=_WAIT_S, write_timeout=1, exclusive=True
-            )
-        except serial.SerialException as error:
-            raise BadInput(f"cannot open {path}: {error}") from error
-        self._unsent: queue.Queue[bytes] = queue.Queue(2)
-        self._threads = [
-            threading.Thread(target=job, daemon=True) for job in (self._run, self._write)
-        ]
+        self._serial = serial.Serial(None, _BAUD, timeout=_WAIT_S, write_timeout=1, exclusive=True)
+        self._serial.port = path
+        self._unsent: queue.Queue[bytes] = queue.Queue(4)
+        jobs = (self._run, self._write)
+        self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
         for thread in self._threads:
             thread.start()
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._serial.is_open)
 
     def write_line(self, line: bytes) -> None:
         with suppress(queue.Full):  # the link repeats whatever matters
@@ -57,18 +57,21 @@ class Port:
 
     def _write(self) -> None:
         while not self._closing.is_set():
-            with suppress(queue.Empty, OSError):
+            with suppress(queue.Empty, OSError, TypeError):
                 write_slowly(self._serial, self._unsent.get(timeout=_WAIT_S))
 
     def _run(self) -> None:
+        was_open = True
         while not self._closing.is_set():
             try:
-                if not self._serial.is_open:
-                    self._serial.open()
+                self._serial.open()
+                was_open = True
                 self._read_lines()
-            except OSError as error:
-                if self._serial.is_open:
-                    log.warning("lost %s: %s", self._serial.port, error)
+            except (OSError, TypeError) as error:  # pyserial raises the second as a port vanishes
+                if was_open:
+                    fields = {"port": self._serial.port, "problem": str(error)}
+                    log.warning("waiting for a port", extra=fields)
+                was_open = False
                 self._serial.close()
                 self._closing.wait(_WAIT_S)
 

@@ -1,75 +1,105 @@
-"""Operator requests: signed, addressed to one gateway, and short-lived."""
+"""Operator requests as tokens: signed, addressed to one gateway, and short-lived."""
 
 import json
 import secrets
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+from pydantic import ValidationError
+
+from pulsegate.config import describe
+from pulsegate.errors import Refused
+from pulsegate.gateway.api import ACTIONS, Message, Request
+from pulsegate_fw.link.crypto import derive
 
 OPERATOR_KEY = "operator"
+LONGEST_LIFETIME_S = 600
+LONGEST_TRANSACTION = 64
+
 _ALGORITHM = "ES256"
 _LIFETIME_S = 60
-_LONGEST_LIFETIME_S = 600
 _LONGEST_BYTES = 4096
-
-
-class Refused(Exception):
-    """A request failed. `code` is stable; the message is for people."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+_ENVELOPE = ("action", "aud", "exp", "jti", "iat", "nbf")
 
 
 @dataclass(frozen=True)
-class Request:
+class Opened:
     transaction: str
-    action: str
-    arguments: dict[str, Any]
+    request: Request[Any]
     expires_at: int
-
-    def text(self, name: str) -> str:
-        value = self.arguments.get(name)
-        if not isinstance(value, str):
-            raise Refused("bad_request", f"{self.action} needs {name}, as text")
-        return value
 
 
 def sign_request(
-    key: EllipticCurvePrivateKey, gateway_id: str, action: str, **arguments: str
+    key: EllipticCurvePrivateKey, gateway_id: str, request: Request[Any], transaction: str = ""
 ) -> tuple[str, str]:
     """Returns the transaction id and the token to publish."""
-    transaction = secrets.token_hex(8)
+    transaction = transaction or secrets.token_hex(8)
     claims = {"aud": gateway_id, "exp": int(time.time()) + _LIFETIME_S, "jti": transaction}
-    return transaction, jwt.encode(
-        arguments | claims | {"action": action}, jwt.Key.load(key, _ALGORITHM)
-    )
+    claims |= {"action": request.action} | request.model_dump(exclude_defaults=True)
+    return transaction, jwt.encode(claims, jwt.Key.load(key, _ALGORITHM))
 
 
-def open_request(token: bytes, public_key: str, gateway_id: str) -> Request:
+def open_request(token: bytes, key: EllipticCurvePrivateKey, gateway_id: str) -> Opened:
     if len(token) > _LONGEST_BYTES:
         raise Refused("bad_request", f"a request may be at most {_LONGEST_BYTES} bytes")
     try:
         claims = jwt.decode(
             token.strip(),
-            jwt.Key.load(public_key, _ALGORITHM),
+            jwt.Key.load(key.public_key(), _ALGORITHM),
             audience=gateway_id,
             options={"require": ["exp", "jti", "action"]},
         )
     except jwt.ExpiredSignatureError:
-        raise Refused("expired", "the request has expired") from None
-    except jwt.InvalidTokenError as error:
+        raise Refused("expired") from None
+    except (jwt.InvalidTokenError, RecursionError) as error:
         raise Refused("unauthorized", f"not a request signed for this gateway: {error}") from None
-    if int(claims["exp"]) > time.time() + _LONGEST_LIFETIME_S:
-        raise Refused("bad_request", f"a request must expire within {_LONGEST_LIFETIME_S} s")
-    return Request(claims["jti"], str(claims["action"]), claims, int(claims["exp"]))
+    if int(claims["exp"]) > time.time() + LONGEST_LIFETIME_S:
+        raise Refused("bad_request", f"a request must expire within {LONGEST_LIFETIME_S} s")
+    if not _is_transaction(claims["jti"]):
+        raise Refused("bad_request", f"jti must be 1 to {LONGEST_TRANSACTION} printable characters")
+    arguments = {name: value for name, value in claims.items() if name not in _ENVELOPE}
+    return Opened(claims["jti"], parse(str(claims["action"]), arguments), int(claims["exp"]))
 
 
-def response(transaction: str | None, outcome: dict[str, Any] | Refused) -> str:
+def parse(action: str, arguments: Mapping[str, Any]) -> Request[Any]:
+    if action not in ACTIONS:
+        raise Refused("unknown_action", f"there is no action {action!r}, only {', '.join(ACTIONS)}")
+    try:
+        return ACTIONS[action].model_validate(arguments)
+    except ValidationError as error:
+        raise Refused("bad_request", describe(error)) from None
+
+
+def claimed_transaction(token: bytes) -> str | None:
+    """Of a token that cannot be trusted, so that its sender can find the refusal."""
+    with suppress(jwt.InvalidTokenError, RecursionError):
+        if len(token) <= _LONGEST_BYTES:
+            claimed = jwt.decode(token.strip(), options={"verify_signature": False}).get("jti")
+            return claimed if _is_transaction(claimed) else None
+    return None
+
+
+def response(transaction: str | None, outcome: Message | Refused) -> str:
     if isinstance(outcome, Refused):
         body = {"status": "error", "error": {"code": outcome.code, "message": str(outcome)}}
         return json.dumps({"transaction": transaction} | body)
-    return json.dumps({"transaction": transaction, "status": "ok", "data": outcome})
+    return json.dumps({"transaction": transaction, "status": "ok", "data": outcome.model_dump()})
+
+
+def derived_device_key(operator_key: EllipticCurvePrivateKey, device_id: str) -> bytes:
+    """Known to the gateway and its operators, without ever crossing the broker."""
+    secret = operator_key.private_numbers().private_value.to_bytes(32)
+    return derive(secret, bytes.fromhex(device_id), b"device key")
+
+
+def _is_transaction(claimed: object) -> bool:
+    return (
+        isinstance(claimed, str)
+        and 0 < len(claimed) <= LONGEST_TRANSACTION
+        and claimed.isprintable()
+    )

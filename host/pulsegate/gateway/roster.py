@@ -4,35 +4,63 @@ import hashlib
 import json
 from array import array
 from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
 
-from pulsegate.store.people import Enrolled, People
-from pulsegate_fw.vectors import to_text
+from pulsegate.store import Store
+from pulsegate.store.devices import Standing
+from pulsegate_fw.signal.summary import BEAT_SAMPLES
+from pulsegate_fw.vectors import blank, similarity, to_text
 from pulsegate_models.errors import BadInput
-from pulsegate_models.model import Model
+from pulsegate_models.model import KINDS, Model, load_model
+
+
+class Models:
+    """The shipped models and the operator's own. Each board says which it runs."""
+
+    def __init__(self, *own: Model) -> None:
+        loaded = [*map(load_model, KINDS), *own]
+        self._files = {model.id: list(model.files.values()) for model in loaded}
+        self._load = cache(lambda model_id, policy: Model(self._files[model_id], policy))
+
+    def find(self, model_id: str, policy: str) -> Model | None:
+        return self._load(model_id, policy) if model_id in self._files else None
+
+
+def exercise_kernels() -> None:
+    """Runs all those that deriving and matching a template do."""
+    model = load_model("fused")
+    template = model.template([[dict.fromkeys(model.signals, blank(BEAT_SAMPLES + 1))]])
+    similarity(template.vector, template.vector)
+
+
+class Member(NamedTuple):
+    id: str
+    sittings: int
 
 
 class Roster:
-    def __init__(self, people: People, device_id: str, model: Model) -> None:
-        self._stored = people
-        self._device_id = device_id
-        self._model = model
-        self._adopt({})
-
-    def refresh(self) -> None:
-        people = self._stored.on_device(self._device_id)
-        # Deriving another model's template takes an inference a look, too much for every second.
-        if people != self.people:
-            self._adopt(people)
-
-    def _adopt(self, people: dict[str, Enrolled]) -> None:
-        self.people = people
+    def __init__(self, store: Store, standing: Standing, model: Model | None) -> None:
+        self.model = model
+        self.people: dict[str, Member] = {}
         self.templates: dict[str, array[int]] = {}
-        for name, person in people.items():
+        self._policy = standing.policy
+        for name, person in (
+            {} if standing.revoked else store.people.on_device(standing.id)
+        ).items():
+            self.people[name] = Member(person.id, len(person.template.sittings))
             # Someone enrolled on another signal can still be confirmed, and then extended.
             with suppress(BadInput):
-                self.templates[name] = self._model.vector(person.template)
-        self.entries = {
-            name: {"id": person.id, "template": to_text(self.templates.get(name, array("H")))}
-            for name, person in people.items()
+                if model:
+                    self.templates[name] = model.vector(person.template)
+        self.revision = hashlib.sha256(json.dumps(self._contents()).encode()).hexdigest()[:16]
+
+    def orders(self) -> dict[str, object]:
+        return self._contents() | {"revision": self.revision}
+
+    def _contents(self) -> dict[str, object]:
+        entries = {
+            name: {"id": member.id, "template": to_text(self.templates.get(name, array("H")))}
+            for name, member in self.people.items()
         }
-        self.revision = hashlib.sha256(json.dumps(self.entries).encode()).hexdigest()[:16]
+        return {"people": entries, "policy": self._policy}

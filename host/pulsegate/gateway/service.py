@@ -1,31 +1,32 @@
-"""The running gateway. One thread does all the work, in the order in which it arrived."""
+"""The running gateway. Its threads take turns under one lock."""
 
 import logging
-import queue
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from importlib.metadata import version
 from typing import Any, Self
 
-from pulsegate.gateway.board import WINDOW_S, Board
-from pulsegate.gateway.link import Link
-from pulsegate.gateway.mqtt import Connection
+from pulsegate.config import BUCKETS, Config
+from pulsegate.errors import Refused
+from pulsegate.gateway import api
+from pulsegate.gateway.announcer import Announcer
+from pulsegate.gateway.desk import Desk
+from pulsegate.gateway.fleet import Fleet
+from pulsegate.gateway.handlers import Handlers
+from pulsegate.gateway.home_assistant import HomeAssistant
+from pulsegate.gateway.mqtt import BrokerAddress, Connection
 from pulsegate.gateway.ports import Port
-from pulsegate.gateway.requests import OPERATOR_KEY, Refused, Request, open_request, response
+from pulsegate.gateway.roster import Models
 from pulsegate.gateway.topics import Topics
-from pulsegate.lease import key_purpose
 from pulsegate.store import Store
-from pulsegate.store.devices import Device
-from pulsegate.store.people import checked_name
-from pulsegate_fw.link.crypto import BadFrame
-from pulsegate_models.errors import BadInput
-from pulsegate_models.model import Model
+from pulsegate_models.model import load_model
 
-_UNDO = "undo"
-_TICK_S = 1.0
-_LONGEST_BACKLOG = 10_000
+_TICK_S = 0.1
+_AUDIT_EVERY_S = 0.5
+_COMPLAINT_EVERY_S = 10
 
 log = logging.getLogger(__name__)
 
@@ -33,144 +34,154 @@ log = logging.getLogger(__name__)
 class Gateway:
     """Serves from `with` to the end of its block."""
 
-    def __init__(self, store: Store, model: Model, broker_url: str, ports: Iterable[str]) -> None:
-        self._store = store
-        self._model = model
-        self._broker_url = broker_url
-        self._port_paths = list(ports)
-        self._topics = Topics(store.gateway_id)
-        self._operator_key = store.keys.public_key(OPERATOR_KEY)
-        store.keys.signing_key(key_purpose(test=False))  # so that lease.pub is there to hand out
-        self._links: dict[str, Link] = {}  # by serial port, or by uplink topic
-        self._boards: dict[str, Board] = {}  # by device id
-        self._work: queue.Queue[Callable[[], None] | None] = queue.Queue(_LONGEST_BACKLOG)
+    def __init__(self, store: Store, broker: BrokerAddress, config: Config | None = None) -> None:
+        self.store = store
+        self.config = config = config or Config()
+        self.topics = Topics(store.gateway_id, config.broker.prefix)
+        self.lock = threading.RLock()
+        self.mqtt = Connection(broker, self.topics.status(config.share))
+        self._home_assistant = None
+        if config.home_assistant.enabled:
+            self._home_assistant = HomeAssistant(
+                config.home_assistant.prefix, self.topics, self.mqtt
+            )
+            self.mqtt.on_reconnect = self._home_assistant.describe_again
+        self.announcer = Announcer(store, self.topics, self.mqtt, self._home_assistant)
+        self.fleet = Fleet(store, Models(*map(load_model, config.models)), self.announcer)
+        self.handlers = Handlers(store, self.fleet, config.buckets, self.health)
+        respond = partial(self.mqtt.publish, self.topics.response)
+        self.desk = Desk(store, self.handlers.perform, self._turn, self._is_best_placed, respond)
+        self._ports: dict[str, Port] = {}
+        self._problems: dict[
+            str, tuple[str, float]
+        ] = {}  # by job: the last, and when it was logged
+        self._started_at = time.monotonic()
 
     def __enter__(self) -> Self:
+        topics = [self.topics.request, *map(self.topics.uplinks, self.config.buckets)]
+        topics += [self._home_assistant.birth_topic] if self._home_assistant else []
+        stop = threading.Event()
         with ExitStack() as stack:
-            self._mqtt = Connection(
-                self._broker_url,
-                [self._topics.request, self._topics.uplink("+")],
-                lambda message: self._submit(self._on_message, message.topic, message.payload),
-                self._topics.status,
-            )
-            stack.enter_context(closing(self._mqtt))
-            for path in self._port_paths:
-                port = Port(path, partial(self._submit, self._on_line, path))
-                stack.enter_context(closing(port))
-                self._links[path] = Link(self._store.devices, port.write_line)
-            worker = threading.Thread(target=self._serve, name="gateway", daemon=True)
-            worker.start()
-            stack.callback(worker.join)
-            stack.callback(self._work.put, None)
+            stack.callback(self._survive, "the audit log", self._finish_audit_log)
+            stack.enter_context(closing(self.mqtt.open(topics, self._on_message, patient=True)))
+            with self.lock:
+                for path in dict.fromkeys(self.config.ports):
+                    self._ports[path] = Port(path, partial(self._receive, path))
+                    self.fleet.attach_port(path, self._ports[path].write_line)
+                    stack.enter_context(closing(self._ports[path]))
+            for job in (self.desk.serve, self._tend, self._keep_audit_log):
+                thread = threading.Thread(target=job, args=(stop,), daemon=True)
+                thread.start()
+                stack.callback(thread.join)
+            stack.callback(stop.set)
             self._resources = stack.pop_all()
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
-    def _submit(self, handler: Callable[..., None], *arguments: object) -> None:
-        with suppress(queue.Full):
-            self._work.put_nowait(partial(handler, *arguments))
+    def perform(self, request: api.Request[api.Result], actor: str) -> api.Result:
+        """For a caller in this process, who has checked that the actor may."""
+        try:
+            with self._turn(), self.store.database.writing(actor):
+                result: Any = self.handlers.perform(request)
+        except OSError as error:
+            raise Refused("storage_failed") from error
+        return result
 
-    def _serve(self) -> None:
-        next_tick = time.monotonic()
-        while True:
-            if time.monotonic() >= next_tick:
-                next_tick = time.monotonic() + _TICK_S
-                for link in self._links.values():
-                    _survive(partial(self._tend, link))
-                _survive(self._tend_boards)
-            with suppress(queue.Empty):
-                work = self._work.get(timeout=max(0, next_tick - time.monotonic()))
-                if work is None:
-                    return
-                _survive(work)
-
-    def _tend(self, link: Link) -> None:
-        if link.alive:
-            self._send_orders(link)
-        else:
-            link.call()
-
-    def _tend_boards(self) -> None:
-        for device_id, board in self._boards.items():
-            board.expire_window()
-            if self._link_to(device_id) is None:
-                board.set_online(False)
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self.lock:
+            yield
+            self._survive("the store", self._follow_store)
 
     def _on_message(self, topic: str, payload: bytes) -> None:
-        if topic == self._topics.request:
-            self._on_request(payload)
-            return
-        device_id = topic.split("/")[-2]
-        if topic not in self._links and self._store.devices.find(device_id):
-            write = partial(self._mqtt.publish, self._topics.downlink(device_id), perishable=True)
-            self._links[topic] = Link(self._store.devices, write)
-        if topic in self._links:
-            self._on_line(topic, payload)
+        if topic.endswith("/up"):
+            self._receive(topic, payload)
+        elif topic == self.topics.request:
+            self.desk.submit(payload)
+        elif self._home_assistant:
+            self._home_assistant.describe_again()
 
-    def _on_line(self, path: str, line: bytes) -> None:
-        link = self._links[path]
+    def _receive(self, route: str, line: bytes) -> None:
         try:
-            message = link.receive(line)
-        except BadFrame as error:
-            log.debug("%s: ignored a line: %s", path, error)
-            return
-        if message is None or self._board(message.device).receive(message):
-            self._send_orders(link)
+            with self.lock:
+                if self.fleet.knows(route) or self._attach(route):
+                    self.fleet.receive(route, line)
+        except Refused:
+            pass  # a device that has a key, but no row
+        except Exception as error:
+            self._complain("a board's report", error)
 
-    def _send_orders(self, link: Link) -> None:
-        # A board has one live channel, so a second way to it must wait until the first fails.
-        if link.device and self._link_to(link.device.id) in (None, link):
-            link.send(self._board(link.device).orders())
+    def _attach(self, topic: str) -> bool:
+        device = self.store.devices.find(topic.split("/")[-2])
+        if device is None or topic != self.topics.uplink(device.id):
+            self.fleet.frames["unknown_device"] += 1
+            return False
+        write = partial(self.mqtt.publish, self.topics.downlink(device.id), perishable=True)
+        self.fleet.attach_topic(topic, device, write)
+        return True
 
-    def _on_request(self, token: bytes) -> None:
+    def _tend(self, stop: threading.Event) -> None:
+        while not stop.wait(_TICK_S):
+            with self.lock:
+                self._survive("the store", self._follow_store)
+                self._survive("the boards", self.fleet.tend)
+
+    def _follow_store(self) -> None:
+        for change in self.fleet.follow_store():
+            if change.action == "erase" and self._home_assistant:
+                self._home_assistant.forget(change.person_id)
+
+    def _keep_audit_log(self, stop: threading.Event) -> None:
+        while not stop.wait(_AUDIT_EVERY_S):
+            self._survive("the audit log", self.announcer.write_audit_log)
+
+    def _finish_audit_log(self) -> None:
+        while self.announcer.has_unwritten:
+            self.announcer.write_audit_log()
+
+    def _is_best_placed(self, request: api.Request[Any] | None) -> bool:
+        """Of several gateways: the one that has the device, or else the first."""
+        if self.config.buckets == BUCKETS:
+            return True
+        if isinstance(request, api.OpenWindow | api.Cancel):
+            return self.fleet.has_online(request.device)
+        return BUCKETS[0] in self.config.buckets
+
+    def _survive(self, job: str, work: Callable[[], object]) -> None:
+        """One failure, such as a full disk, must not stop anyone's leases."""
         try:
-            request = open_request(token, self._operator_key, self._store.gateway_id)
-        except Refused as refusal:
-            self._mqtt.publish(self._topics.response, response(None, refusal))
-            return
-        answer = self._store.responses.find(request.transaction)
-        if answer is None:
-            try:
-                answer = response(request.transaction, self._perform(request))
-            except Refused as refusal:
-                answer = response(request.transaction, refusal)
-            self._store.responses.keep(request.transaction, answer, request.expires_at)
-        self._mqtt.publish(self._topics.response, answer)
+            work()
+            self._problems.pop(job, None)
+        except Exception as error:
+            self._complain(job, error)
 
-    def _perform(self, request: Request) -> dict[str, Any]:
-        action = request.action
-        if action not in (*WINDOW_S, _UNDO):
-            raise Refused("unknown_action", f"there is no action {action!r}")
-        try:
-            person = checked_name(request.text("person"))
-            if action == _UNDO:
-                return {"person": person, "sittings": len(self._store.people.undo(person).sittings)}
-        except BadInput as error:
-            raise Refused("bad_request", str(error)) from error
-        device_id = request.text("device")
-        link = self._link_to(device_id)
-        if link is None:
-            raise Refused("device_offline", f"no device {device_id} is attached")
-        self._boards[device_id].open_window(action, person)
-        self._send_orders(link)
-        return {"person": person, "device": device_id, "window_s": WINDOW_S[action]}
+    def _complain(self, job: str, error: Exception) -> None:
+        _, logged_at = self._problems.get(job, ("", -float("inf")))
+        if time.monotonic() > logged_at + _COMPLAINT_EVERY_S:
+            self._problems[job] = (str(error), time.monotonic())
+            is_a_bug = not isinstance(error, OSError)
+            log.error("failed", extra={"job": job, "problem": str(error)}, exc_info=is_a_bug)
 
-    def _link_to(self, device_id: str) -> Link | None:
-        alive = (link for link in self._links.values() if link.alive)
-        return next((link for link in alive if link.device and link.device.id == device_id), None)
-
-    def _board(self, device: Device) -> Board:
-        if device.id not in self._boards:
-            publish = partial(self._mqtt.publish, perishable=True)
-            self._boards[device.id] = Board(device, self._store, self._model, publish)
-        return self._boards[device.id]
-
-
-def _survive(work: Callable[[], None]) -> None:
-    """One board's bad report, or one failed write, must not stop the other boards' leases."""
-    try:
-        work()
-    except Exception:
-        log.exception("the gateway could not handle a message")
+    def health(self) -> api.Health:
+        boards, recently = self.fleet.boards.values(), time.monotonic() - 3 * _COMPLAINT_EVERY_S
+        ports = {path: port.is_open for path, port in self._ports.items()}
+        problems = [
+            f"{job}: {text}" for job, (text, at) in list(self._problems.items()) if at > recently
+        ]
+        problems += [f"{path} is not open" for path, is_open in ports.items() if not is_open]
+        problems += [] if self.mqtt.is_connected else ["the broker is out of reach"]
+        return api.Health(
+            gateway=self.store.gateway_id,
+            version=version("pulsegate"),
+            share=self.config.share,
+            uptime_s=int(time.monotonic() - self._started_at),
+            policy=self.store.devices.default_policy(),
+            people=self.store.people.count(),
+            devices=self.store.devices.count(),
+            online=sum(board.online for board in boards),
+            wearers=sum(board.activity.wearer is not None for board in boards),
+            ports=ports,
+            problems=problems,
+        )

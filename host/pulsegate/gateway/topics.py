@@ -1,42 +1,34 @@
 """The gateway's MQTT topics. They hold ids only, never a person's name."""
 
-from dataclasses import dataclass
-
 from pulsegate.lease import key_purpose
 
 
-@dataclass(frozen=True)
 class Topics:
-    gateway_id: str
+    def __init__(self, gateway_id: str, prefix: str = "pulsegate") -> None:
+        self.gateway_id = gateway_id
+        self._root = f"{prefix}/{gateway_id}"
+        self.everything = f"{self._root}/#"
+        self.request = f"{self._root}/request"
+        self.response = f"{self._root}/response"
 
-    def _under(self, *levels: str) -> str:
-        return "/".join(("pulsegate", self.gateway_id, *levels))
-
-    @property
-    def everything(self) -> str:
-        return self._under("#")
-
-    @property
-    def status(self) -> str:
-        return self._under("status")
-
-    @property
-    def request(self) -> str:
-        return self._under("request")
-
-    @property
-    def response(self) -> str:
-        return self._under("response")
+    def status(self, share: str = "1/1") -> str:
+        return f"{self._root}/status" + ("" if share == "1/1" else f"/{share.partition('/')[0]}")
 
     def event(self, device_id: str) -> str:
-        return self._under("event", device_id)
-
-    def uplink(self, device_id: str) -> str:
-        """Frames from a board on Wi-Fi."""
-        return self._under("link", device_id, "up")
-
-    def downlink(self, device_id: str) -> str:
-        return self._under("link", device_id, "down")
+        return f"{self._root}/event/{device_id}"
 
     def lease(self, device_id: str, test: bool) -> str:
-        return self._under(key_purpose(test), device_id)
+        return f"{self._root}/{key_purpose(test)}/{device_id}"
+
+    def presence(self, entity: str) -> str:
+        return f"{self._root}/presence/{entity}"
+
+    def uplink(self, device_id: str) -> str:
+        """Frames from a board on Wi-Fi. The id's first digit lets gateways divide the devices."""
+        return f"{self._root}/link/{device_id[0]}/{device_id}/up"
+
+    def uplinks(self, bucket: str) -> str:
+        return f"{self._root}/link/{bucket}/+/up"
+
+    def downlink(self, device_id: str) -> str:
+        return f"{self._root}/link/{device_id[0]}/{device_id}/down"

@@ -1,15 +1,20 @@
 """The gateway repeats a board's comparisons before it vouches for them."""
 
+import time
 from array import array
 from typing import Any
 
+from pulsegate.store.devices import Devices
 from pulsegate_fw.auth import events
+from pulsegate_fw.auth.lockout import delay_ms
 from pulsegate_fw.auth.recognizer import Recognizer
 from pulsegate_fw.signal.summary import BEAT_SAMPLES, looks_from_text
-from pulsegate_fw.vectors import HALF_BIAS, PERFECT_MATCH, from_text
+from pulsegate_fw.vectors import PERFECT_MATCH, from_text, similarity
 from pulsegate_models.front_end import Beats
 
 _NORM_TOLERANCE = PERFECT_MATCH // 50  # rounding moves a squared length by under 1%
+_MOST_LOOKS = 6
+_CONFIRMATIONS = (events.PIN, events.OPERATOR)
 
 
 class NotBelieved(Exception):
@@ -18,7 +23,8 @@ class NotBelieved(Exception):
 
 def checked_looks(report: dict[str, Any], recognizer: Recognizer) -> list[Beats]:
     looks = looks_from_text(report["looks"])
-    if not looks or any(sorted(beats) != list(recognizer.signals) for beats in looks):
+    signals = list(recognizer.signals)
+    if not 0 < len(looks) <= _MOST_LOOKS or any(sorted(beats) != signals for beats in looks):
         raise NotBelieved("bad_vector")
     for beats in looks:
         for beat in beats.values():
@@ -28,8 +34,7 @@ def checked_looks(report: dict[str, Any], recognizer: Recognizer) -> list[Beats]
 
 def _require_unit(vector: "array[int]", size: int) -> "array[int]":
     """A longer vector would score higher against anyone."""
-    excess = sum((x - HALF_BIAS) ** 2 for x in vector) - PERFECT_MATCH
-    if len(vector) != size or abs(excess) > _NORM_TOLERANCE:
+    if len(vector) != size or abs(similarity(vector, vector) - PERFECT_MATCH) > _NORM_TOLERANCE:
         raise NotBelieved("bad_vector")
     return vector
 
@@ -38,26 +43,51 @@ class Wearings:
     """The opening rule once for each wearing of a board, and the holding rule after that.
 
     Every report carries the opening embedding, so a gateway that restarts picks the wearing up.
+    Refused openings count toward a lockout of the gateway's own, whatever the board's count says.
     """
 
-    def __init__(self, recognizer: Recognizer) -> None:
-        self._recognizer = recognizer
-        self._opened: tuple[object, ...] = ()
+    def __init__(self, devices: Devices, device_id: str) -> None:
+        self._devices = devices
+        self._device_id = device_id
+        self._failures, self._failed_at = devices.failures(device_id)
+        self._judged: tuple[
+            object, ...
+        ] = ()  # the last wearing, with all that its verdict rests on
+        self._opening: array[int] | None = None  # if it passed
 
-    def vet(self, report: dict[str, Any], templates: "dict[str, array[int]]") -> None:
+    def vet(
+        self, report: dict[str, Any], recognizer: Recognizer, templates: "dict[str, array[int]]"
+    ) -> None:
         """Raises NotBelieved unless the report earns a lease. Only the board can check a PIN."""
-        by_heartbeat = report["method"] not in (events.PIN, events.OPERATOR)
-        if not (by_heartbeat or report["embeddings"] or report["kind"] == events.HELD):
-            return  # a confirmation in touch mode, where nothing is held
-        if len(report["embeddings"]) != 2:
+        method, texts = report["method"], report["embeddings"]
+        if method in _CONFIRMATIONS and not texts and report["kind"] == events.OPENED:
+            return  # in touch mode, where nothing is held
+        if len(texts) != 2 or method not in (events.HEARTBEAT, *_CONFIRMATIONS):
             raise NotBelieved("bad_vector")
-        size = self._recognizer.size
-        opening, current = (_require_unit(from_text(text), size) for text in report["embeddings"])
         template = templates.get(report["person"])
-        wearing = (report["wearing"], opening, template)
-        if by_heartbeat and wearing != self._opened:
-            if not (template and self._recognizer.opens(opening, template, len(templates))):
-                raise NotBelieved("opening_mismatch")
-            self._opened = wearing
-        if not self._recognizer.holds(current, opening):
+        wearing = (report["wearing"], texts[0], method, template, recognizer)
+        if wearing != self._judged:
+            opening = _require_unit(from_text(texts[0]), recognizer.size)
+            if method == events.HEARTBEAT and self._is_locked_out():
+                raise NotBelieved(events.LOCKED_OUT)
+            passes = method != events.HEARTBEAT or bool(
+                template and recognizer.opens(opening, template, len(templates))
+            )
+            self._judged, self._opening = wearing, opening if passes else None
+            if method == events.HEARTBEAT:
+                self._count(0 if passes else self._failures + 1)
+        if self._opening is None:
+            raise NotBelieved("opening_mismatch")
+        if not recognizer.holds(_require_unit(from_text(texts[1]), recognizer.size), self._opening):
             raise NotBelieved("holding_mismatch")
+
+    def forgive(self) -> None:
+        self._count(0)
+
+    def _is_locked_out(self) -> bool:
+        return time.time() < self._failed_at + delay_ms(self._failures) / 1000
+
+    def _count(self, failures: int) -> None:
+        if failures != self._failures:
+            self._failures, self._failed_at = failures, time.time() * bool(failures)
+            self._devices.set_failures(self._device_id, failures, self._failed_at)

@@ -1,47 +1,43 @@
-"""What the host keeps: a SQLite database, and beside it the keys that open it."""
+"""What the host keeps: a database, and outside it the keys that open it."""
 
-import secrets
 from pathlib import Path
 
-from sqlalchemy import URL, Engine, NullPool, create_engine, select
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import URL
 
-from pulsegate.store import schema
+from pulsegate.config import StoreSettings
+from pulsegate.store.accounts import Accounts
+from pulsegate.store.audit import Audit
 from pulsegate.store.confirmations import Confirmations
+from pulsegate.store.database import Database
 from pulsegate.store.devices import Devices
-from pulsegate.store.keystore import Keystore
+from pulsegate.store.keystore import Keystore, keys_folder, master_secret
 from pulsegate.store.people import People
 from pulsegate.store.responses import Responses
-from pulsegate_models.errors import BadInput
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, settings: StoreSettings | None = None) -> None:
+        settings = settings or StoreSettings()
         self.folder = folder
-        path = folder / "pulsegate.db"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.keys = Keystore(folder / "keys", may_create=not path.exists())
-        path.touch(mode=0o600)
-        database = create_engine(URL.create("sqlite", database=str(path)), poolclass=NullPool)
+        path = folder / "pulsegate.db"
+        if settings.url is None:
+            path.touch(mode=0o600)
+        self.database = Database(settings.url or URL.create("sqlite", database=str(path)))
         try:
-            settings = _prepare(database)
-        except DatabaseError as error:
-            raise BadInput(f"{path} cannot be opened: {error.orig}") from error
-        if settings["format"] != schema.FORMAT:
-            raise BadInput(f"{path} was written by a newer Pulsegate")
-        self.gateway_id = settings["gateway_id"]
-        self.people = People(database, self.keys)
-        self.devices = Devices(database, self.keys.master)
-        self.confirmations = Confirmations(database)
-        self.responses = Responses(database)
+            self.keys = Keystore(
+                keys_folder(folder, settings), master_secret(settings), self.database
+            )
+        except BaseException:
+            self.close()
+            raise
+        self.gateway_id = self.keys.gateway_id
+        self.audit = Audit(self.database, self.keys)
+        self.devices = Devices(self.database, self.keys, self.audit)
+        self.people = People(self.database, self.keys, self.audit, self.devices)
+        self.accounts = Accounts(self.database, self.keys, self.audit)
+        self.confirmations = Confirmations(self.database)
+        self.responses = Responses(self.database)
 
-
-def _prepare(database: Engine) -> dict[str, str]:
-    with database.begin() as connection:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")  # two first runs may race
-        schema.metadata.create_all(connection)
-        settings = {row.name: row.value for row in connection.execute(select(schema.settings))}
-        if not settings:
-            settings = {"format": schema.FORMAT, "gateway_id": secrets.token_hex(4)}
-            connection.execute(schema.settings.insert().values(list(settings.items())))
-    return settings
+    def close(self) -> None:
+        self.database.close()

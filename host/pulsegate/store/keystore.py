@@ -1,86 +1,170 @@
-"""Keys, in private files outside the database."""
+"""Keys, and what no restore may take back, in private files outside the database.
+
+Whatever changes a sealed file does so inside a database transaction, which keeps a rotation from
+missing it.
+"""
 
 import os
-from collections.abc import Callable
+import secrets
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
-from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from sqlalchemy import select
 
-from pulsegate.home import create_private
+from pulsegate.config import StoreSettings
+from pulsegate.home import DRAFT_PREFIX, create_private, replace_private, sync_folder
+from pulsegate.store.database import Database
+from pulsegate.store.master_key import MasterKey, generation_of
+from pulsegate.store.schema import settings as settings_table
 from pulsegate_models.errors import BadInput
 
-_FORMAT = b"\x01"
-_NONCE_BYTES = 12
+GATEWAY_ID = "gateway.id"
+SEALED_FOLDERS = PEOPLE, DEVICES, _OWN = ("people", "devices", "own")
+
+_ROTATED_AT_ONCE = 50  # while other writers wait
 
 
-class Vault:
-    """AES-256-GCM under one key. What is sealed for one context opens for no other."""
+def keys_folder(home: Path, settings: StoreSettings) -> Path:
+    return settings.keys or home / "keys"
 
-    def __init__(self, key: bytes) -> None:
-        self._cipher = AESGCM(key)
 
-    def seal(self, plain: bytes, context: str) -> bytes:
-        nonce = os.urandom(_NONCE_BYTES)
-        return _FORMAT + nonce + self._cipher.encrypt(nonce, plain, _FORMAT + context.encode())
+def master_secret(settings: StoreSettings) -> bytes | None:
+    if settings.secret_file:
+        return read_secret(settings.secret_file)
+    return os.environ.get("PULSEGATE_MASTER_SECRET", "").strip().encode() or None
 
-    def open(self, sealed: bytes, context: str) -> bytes:
-        version, nonce, body = sealed[:1], sealed[1 : 1 + _NONCE_BYTES], sealed[1 + _NONCE_BYTES :]
-        try:
-            return self._cipher.decrypt(nonce, body, version + context.encode())
-        except (InvalidTag, ValueError):
-            raise BadInput(f"{context} does not decrypt: it was altered, or its key was") from None
+
+def read_secret(path: Path) -> bytes:
+    if not (secret := path.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()):
+        raise BadInput(f"{path} is empty, and should hold a secret")
+    return secret
+
+
+def read_signing_key(path: Path) -> ec.EllipticCurvePrivateKey:
+    with suppress(ValueError, TypeError):
+        key = serialization.load_pem_private_key(path.read_bytes(), None)
+        if isinstance(key, ec.EllipticCurvePrivateKey):
+            return key
+    raise BadInput(f"{path} holds no elliptic-curve key")
 
 
 class Keystore:
-    def __init__(self, folder: Path, may_create: bool) -> None:
-        self._folder = folder
-        if not may_create and not (folder / "master.key").exists():
-            raise BadInput(
-                f"{folder / 'master.key'} is missing, and the store cannot open without it"
-            )
-        self.master = Vault(self._read_or_make("master.key", lambda: os.urandom(32)))
+    def __init__(self, folder: Path, secret: bytes | None, database: Database) -> None:
+        self.folder = folder
+        self._database = database
+        self._master = MasterKey(folder / "master.key", secret)
+        self.gateway_id = self._pair_with_database()
+        if not self._master.is_sealed and secret:
+            with database.writing():
+                self._master.drop_older_than(0, secret)
 
-    def create_person(self, person_id: str) -> Vault:
-        key = os.urandom(32)
-        create_private(self._person_path(person_id), self.master.seal(key, f"key of {person_id}"))
-        return Vault(key)
+    def put(self, name: str, key: bytes) -> None:
+        create_private(self.folder / name, self.sealed(name, key))
 
-    def person(self, person_id: str) -> Vault:
+    def sealed(self, name: str, key: bytes) -> bytes:
+        """What the file of that name would hold."""
+        return self._master.seal(key, f"the key {name}")
+
+    def get(self, name: str) -> bytes | None:
         try:
-            sealed = self._person_path(person_id).read_bytes()
+            sealed = (self.folder / name).read_bytes()
         except FileNotFoundError:
-            raise BadInput(f"{self._person_path(person_id)} is missing") from None
-        return Vault(self.master.open(sealed, f"key of {person_id}"))
+            return None
+        return self._master.open(sealed, f"the key {name}")
 
-    def destroy_person(self, person_id: str) -> None:
-        """Without its key, no copy of a person's row can be read."""
-        self._person_path(person_id).unlink(missing_ok=True)
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
+    def destroy(self, name: str) -> None:
+        """Also any draft that a crash has left, since it may be a copy."""
+        path = self.folder / name
+        if path.parent.exists():
+            for doomed in (path, *path.parent.glob(f"{DRAFT_PREFIX}*")):
+                doomed.unlink(missing_ok=True)
+            sync_folder(path.parent)
+
+    def note(self, name: str) -> str | None:
+        """A note is no secret, but must outlast the database."""
+        try:
+            return (self.folder / name).read_text(encoding="ascii")
+        except FileNotFoundError:
+            return None
+
+    def write_note(self, name: str, text: str) -> None:
+        replace_private(self.folder / name, text.encode("ascii"))
+
+    def own_key(self, purpose: str) -> bytes:
+        """A key of the gateway's own, made on first use."""
+        name = f"{_OWN}/{purpose}"
+        if not self.has(name):
+            with self._database.writing(), suppress(FileExistsError):
+                self.put(name, os.urandom(32))
+        return self._master.open((self.folder / name).read_bytes(), f"the key {name}")
 
     def signing_key(self, purpose: str) -> ec.EllipticCurvePrivateKey:
         """A P-256 key, made on first use. Its public half is left beside it, as PURPOSE.pub."""
-        pem = self._read_or_make(f"{purpose}.key", _new_signing_key)
-        key = serialization.load_pem_private_key(pem, None)
-        if not isinstance(key, ec.EllipticCurvePrivateKey):
-            raise BadInput(f"{self._folder / purpose}.key is not an elliptic-curve key")
-        self._read_or_make(f"{purpose}.pub", lambda: _public_pem(key))
+        key = read_signing_key(self._made(f"{purpose}.key", _new_signing_key))
+        self._made(f"{purpose}.pub", lambda: _public_pem(key))
         return key
 
     def public_key(self, purpose: str) -> str:
         return _public_pem(self.signing_key(purpose)).decode()
 
-    def _person_path(self, person_id: str) -> Path:
-        return self._folder / "people" / person_id
+    def rotate(self, new_secret: bytes | None = None) -> int:
+        """Seal every key under a new master key, and return how many.
 
-    def _read_or_make(self, name: str, make: Callable[[], bytes]) -> bytes:
-        path = self._folder / name
+        Until the last step the master key's file holds the old one too, so a crash loses nothing.
+        """
+        with self._database.writing():
+            self._master.add_generation()
+            generation = self._master.generation
+            names = [f"{kind}/{name}" for kind in SEALED_FOLDERS for name in self._names(kind)]
+        remaining = iter(names)
+        while batch := list(islice(remaining, _ROTATED_AT_ONCE)):
+            with self._database.writing():
+                for name in batch:
+                    self._reseal(name, generation)
+        with self._database.writing():
+            self._master.drop_older_than(generation, new_secret or self._master.secret)
+        return len(names)
+
+    def _reseal(self, name: str, generation: int) -> None:
+        path = self.folder / name
+        if path.exists() and generation_of(path.read_bytes()) < generation:
+            replace_private(path, self.sealed(name, self.get(name) or b""))
+
+    def _names(self, kind: str) -> Iterator[str]:
+        return (path.name for path in self.folder.glob(f"{kind}/[!.]*"))
+
+    def _pair_with_database(self) -> str:
+        """The gateway's id, which both must agree on."""
+        query = select(settings_table.c.value).where(settings_table.c.name == "gateway_id")
+        with self._database.reading() as connection:
+            expected = connection.scalar(query)
+        if expected is None:
+            with self._database.writing() as connection:
+                if not self.has("master.key"):
+                    self._master.create()
+                path = self._made(GATEWAY_ID, lambda: secrets.token_hex(4).encode())
+                if (expected := connection.scalar(query)) is None:
+                    expected = path.read_text().strip()
+                    connection.execute(settings_table.insert().values(("gateway_id", expected)))
+        if not self.has("master.key"):
+            raise BadInput(f"{self.folder / 'master.key'} is missing, and the store needs it")
+        if (self.note(GATEWAY_ID) or "").strip() != expected:
+            raise BadInput(f"the keys in {self.folder} are not those of gateway {expected}")
+        return str(expected)
+
+    def _made(self, name: str, make: Callable[[], bytes]) -> Path:
+        path = self.folder / name
         if not path.exists():
             with suppress(FileExistsError):  # another process was first
                 create_private(path, make())
-        return path.read_bytes()
+        return path
 
 
 def _new_signing_key() -> bytes:

@@ -1,25 +1,35 @@
 """Enrolled people. Each one's beats and template are sealed under a key of their own."""
 
 import json
+import logging
+import os
 import secrets
-import unicodedata
 from array import array
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Row, Select, select
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import Connection, Row, func, select
 
-from pulsegate.store.keystore import Keystore, Vault
-from pulsegate.store.schema import assignments, people
+from pulsegate.errors import Refused
+from pulsegate.store.audit import Audit
+from pulsegate.store.database import Database
+from pulsegate.store.devices import Devices
+from pulsegate.store.keystore import PEOPLE, Keystore
+from pulsegate.store.names import checked_name
+from pulsegate.store.schema import assignments, confirmations, people
+from pulsegate.store.vault import Vault
+from pulsegate_fw.auth.recognizer import MOST_PEOPLE
 from pulsegate_fw.signal.summary import looks_from_text, looks_to_text
 from pulsegate_fw.vectors import from_text, to_text
 from pulsegate_models.errors import BadInput
 from pulsegate_models.front_end import Beats
 from pulsegate_models.model import Model, Template
 
-_LONGEST_NAME = 64
+_ASSIGNED = people.join(assignments, assignments.c.person_id == people.c.id)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,126 +38,168 @@ class Enrolled:
     template: Template
 
 
-class NameTaken(BadInput):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"{name} is already enrolled")
-
-
-def checked_name(name: str) -> str:
-    """Any printable text is a name. Spellings that differ only in encoding are the same name."""
-    name = unicodedata.normalize("NFC", name).strip()
-    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
-        raise BadInput(f"a name must be 1 to {_LONGEST_NAME} printable characters")
-    return name
-
-
 class People:
-    def __init__(self, database: Engine, keys: Keystore) -> None:
+    def __init__(self, database: Database, keys: Keystore, audit: Audit, devices: Devices) -> None:
         self._database = database
         self._keys = keys
+        self._audit = audit
+        self._devices = devices
 
-    def names(self) -> list[str]:
-        with self._database.connect() as connection:
-            return list(connection.scalars(select(people.c.name).order_by(people.c.name)))
+    def names(self, after: str = "", limit: int | None = None, holding: str = "") -> list[str]:
+        query = select(people.c.name).where(people.c.name > after).order_by(people.c.name)
+        query = query.where(people.c.name.icontains(holding, autoescape=True)) if holding else query
+        with self._database.reading() as connection:
+            return list(connection.scalars(query.limit(limit)))
+
+    def count(self) -> int:
+        with self._database.reading() as connection:
+            return connection.scalar(select(func.count()).select_from(people)) or 0
 
     def __contains__(self, name: str) -> bool:
-        with self._database.connect() as connection:
-            return connection.execute(_named(name)).first() is not None
+        query = select(people.c.id).filter_by(name=checked_name(name))
+        with self._database.reading() as connection:
+            return connection.scalar(query) is not None
 
     def get(self, name: str) -> Template:
-        with self._database.connect() as connection:
-            return self._open(_row(connection, name))
+        return self.enrolled(name).template
+
+    def enrolled(self, name: str) -> Enrolled:
+        with self._database.reading() as connection:
+            row = _row(connection, name)
+        return Enrolled(row.id, self._open(row))
 
     def all(self) -> dict[str, Template]:
-        return {name: person.template for name, person in self._open_all(select(people)).items()}
+        with self._database.reading() as connection:
+            rows = connection.execute(select(people).order_by(people.c.name))
+            return {row.name: self._open(row) for row in rows if self._keys.has(key_name(row.id))}
 
     def on_device(self, device_id: str) -> dict[str, Enrolled]:
-        assigned = select(assignments.c.person_name).where(assignments.c.device_id == device_id)
-        return self._open_all(select(people).where(people.c.name.in_(assigned)))
+        """One person's damaged row does not keep the others out."""
+        query = select(people).select_from(_ASSIGNED).where(assignments.c.device_id == device_id)
+        found = {}
+        with self._database.reading() as connection:
+            for row in connection.execute(query.order_by(people.c.name)):
+                try:
+                    found[row.name] = Enrolled(row.id, self._open(row))
+                except BadInput as error:
+                    log.error("unreadable enrollment", extra={"problem": str(error)})
+        return found
+
+    def devices_of(self, names: Collection[str]) -> dict[str, list[str]]:
+        return self._grouped(people.c.name, assignments.c.device_id, names)
+
+    def names_on(self, device_ids: Collection[str]) -> dict[str, list[str]]:
+        return self._grouped(assignments.c.device_id, people.c.name, device_ids)
 
     def add(self, name: str, template: Template, device_id: str | None = None) -> None:
-        name, person_id = checked_name(name), secrets.token_hex(16)
-        sealed = _seal(self._keys.create_person(person_id), person_id, name, template)
-        try:
-            with self._database.begin() as connection:
-                connection.execute(
-                    people.insert().values(id=person_id, name=name, enrollment=sealed)
-                )
-                if device_id:
-                    connection.execute(assignments.insert().values((device_id, name)))
-        except IntegrityError:
-            self._keys.destroy_person(person_id)
-            raise NameTaken(name) from None
+        name, person_id, key = checked_name(name), secrets.token_hex(16), os.urandom(32)
+        with self._database.writing() as connection:
+            if name in self:
+                raise Refused("name_taken", f"{name} is already enrolled")
+            sealed = seal(key, person_id, name, template)
+            connection.execute(people.insert().values((person_id, name, sealed)))
+            self._audit.record("enroll", person_id, device_id or "")
+            if device_id:
+                self.assign(name, device_id)
+            self._keys.put(key_name(person_id), key)
 
     def replace(self, name: str, template: Template) -> None:
-        self._change(name, lambda old: template)
+        self._change(name, "replace", lambda old: template)
 
     def extend(self, name: str, sitting: list[Beats], model: Model) -> Template:
-        return self._change(name, lambda old: model.template([*old.sittings, sitting]))
+        return self._change(name, "extend", lambda old: model.template([*old.sittings, sitting]))
 
     def undo(self, name: str) -> Template:
         """Take back the last sitting that `extend` added."""
 
         def without_last(old: Template) -> Template:
             if len(old.sittings) < 2:
-                raise BadInput(f"nothing has been added to the enrollment of {name}")
+                raise Refused(
+                    "nothing_to_undo", f"nothing has been added to the enrollment of {name}"
+                )
             # With no model's id on it, a template is derived again by whichever model uses it.
             return Template(old.sittings[:-1], array("H"), "")
 
-        return self._change(name, without_last)
+        return self._change(name, "undo", without_last)
 
-    def _change(self, name: str, change: Callable[[Template], Template]) -> Template:
-        with self._database.begin() as connection:
-            # Writing first takes the lock, so that two changes at once cannot lose one.
-            same = people.c.name == checked_name(name)
-            connection.execute(people.update().where(same).values(name=people.c.name))
-            row = _row(connection, name)
-            template = change(self._open(row))
-            sealed = _seal(self._keys.person(row.id), row.id, row.name, template)
-            connection.execute(
-                people.update().where(people.c.id == row.id).values(enrollment=sealed)
-            )
-        return template
+    def assign(self, name: str, device_id: str) -> None:
+        with self._database.writing() as connection:
+            row, present = _row(connection, name), self.names_on([device_id])[device_id]
+            if self._devices.standing(device_id).revoked:
+                raise Refused("revoked")
+            if row.name not in present:
+                if len(present) >= MOST_PEOPLE:
+                    raise Refused("device_full")
+                connection.execute(assignments.insert().values((device_id, row.id)))
+                self._audit.record("assign", row.id, device_id)
+
+    def unassign(self, name: str, device_id: str) -> None:
+        with self._database.writing() as connection:
+            person_id = _row(connection, name).id
+            self._devices.standing(device_id)
+            pair = assignments.delete().filter_by(device_id=device_id, person_id=person_id)
+            if connection.execute(pair).rowcount:
+                self._audit.record("unassign", person_id, device_id)
 
     def erase(self, name: str) -> None:
-        with self._database.begin() as connection:
-            row = _row(connection, name)
-            connection.execute(assignments.delete().where(assignments.c.person_name == row.name))
-            connection.execute(people.delete().where(people.c.id == row.id))
+        with self._database.writing() as connection:
+            person_id = _row(connection, name).id
+            for table in (assignments, confirmations):
+                connection.execute(table.delete().filter_by(person_id=person_id))
+            connection.execute(people.delete().filter_by(id=person_id))
+            self._audit.record("erase", person_id)
             # Before the commit: a crash may leave an unreadable row, but never a stray key.
-            self._keys.destroy_person(row.id)
+            self._keys.destroy(key_name(person_id))
 
-    def _open_all(self, query: Select[Any]) -> dict[str, Enrolled]:
-        with self._database.connect() as connection:
-            rows = connection.execute(query.order_by(people.c.name))
-            return {row.name: Enrolled(row.id, self._open(row)) for row in rows}
+    def _change(self, name: str, action: str, change: Callable[[Template], Template]) -> Template:
+        with self._database.writing() as connection:
+            row = _row(connection, name)
+            template = change(self._open(row))
+            sealed = seal(self._key(row), row.id, row.name, template)
+            connection.execute(people.update().filter_by(id=row.id).values(enrollment=sealed))
+            self._audit.record(action, row.id)
+        return template
+
+    def _grouped(self, by: Any, member: Any, keys: Collection[str]) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        query = select(by, member).select_from(_ASSIGNED).where(by.in_(keys)).order_by(member)
+        with self._database.reading() as connection:
+            for key, value in connection.execute(query):
+                groups[key].append(value)
+        return groups
+
+    def _key(self, row: Row[Any]) -> bytes:
+        if (key := self._keys.get(key_name(row.id))) is None:
+            raise Refused(
+                "unknown_person", f"the key of {row.name} is missing; erase them to finish"
+            )
+        return key
 
     def _open(self, row: Row[Any]) -> Template:
-        plain = self._keys.person(row.id).open(row.enrollment, _context(row.id, row.name))
-        stored = json.loads(plain)
+        stored = json.loads(Vault(self._key(row)).open(row.enrollment, _context(row.id, row.name)))
         sittings = [looks_from_text(sitting) for sitting in stored["sittings"]]
         return Template(sittings, from_text(stored["template"]), stored["model"])
 
 
-def _named(name: str) -> Select[Any]:
-    return select(people).where(people.c.name == checked_name(name))
+def key_name(person_id: str) -> str:
+    return f"{PEOPLE}/{person_id}"
 
 
-def _row(connection: Connection, name: str) -> Row[Any]:
-    row = connection.execute(_named(name)).first()
-    if row is None:
-        raise BadInput(f"nobody named {name} is enrolled")
-    return row
-
-
-def _context(person_id: str, name: str) -> str:
-    return f"the enrollment of {name} ({person_id})"
-
-
-def _seal(vault: Vault, person_id: str, name: str, template: Template) -> bytes:
+def seal(key: bytes, person_id: str, name: str, template: Template) -> bytes:
     stored = {
         "sittings": [looks_to_text(sitting) for sitting in template.sittings],
         "template": to_text(template.vector),
         "model": template.model_id,
     }
-    return vault.seal(json.dumps(stored).encode(), _context(person_id, name))
+    return Vault(key).seal(json.dumps(stored).encode(), _context(person_id, name))
+
+
+def _row(connection: Connection, name: str) -> Row[Any]:
+    row = connection.execute(select(people).filter_by(name=checked_name(name))).first()
+    if row is None:
+        raise Refused("unknown_person", f"nobody named {name} is enrolled")
+    return row
+
+
+def _context(person_id: str, name: str) -> str:
+    return f"the enrollment of {name} ({person_id})"

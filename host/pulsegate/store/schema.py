@@ -1,8 +1,17 @@
-"""The database's tables."""
+"""The database's tables. A change here needs a migration."""
 
-from sqlalchemy import Boolean, Column, Integer, LargeBinary, MetaData, String, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
 
-FORMAT = "1"
+REVISION = "1"  # the newest in migrations/versions
 
 metadata = MetaData()
 
@@ -24,16 +33,17 @@ people = Table(
 devices = Table(
     "devices",
     metadata,
-    Column("id", String, primary_key=True),
+    Column("id", String, primary_key=True),  # random; names the device's key
     Column("test", Boolean, nullable=False),
-    Column("key", LargeBinary, nullable=False),  # sealed
+    Column("label", String, nullable=False),
+    Column("policy", String),  # null for the gateway's
 )
 
 assignments = Table(
     "assignments",
     metadata,
     Column("device_id", String, primary_key=True),
-    Column("person_name", String, primary_key=True),
+    Column("person_id", String, primary_key=True, index=True),
 )
 
 confirmations = Table(
@@ -48,6 +58,27 @@ responses = Table(
     "responses",
     metadata,
     Column("transaction", String, primary_key=True),
-    Column("expires_at", Integer, nullable=False),
+    Column("expires_at", BigInteger, nullable=False, index=True),
     Column("response", Text, nullable=False),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("role", String, nullable=False),
+    Column("password", LargeBinary, nullable=False),  # sealed: a salt and a scrypt hash
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("actor", String, nullable=False),
+    Column("action", String, nullable=False),
+    Column("person_id", String, nullable=False),
+    Column("device_id", String, nullable=False),
+    Column("detail", String, nullable=False),
+    Column("link", LargeBinary, nullable=False),  # an HMAC of this entry and the last link
 )

@@ -1,8 +1,11 @@
 """Viper functions on the host: interpreted at first, compiled by Numba once that pays."""
 
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, ClassVar
+
+_warming = threading.local()
 
 
 class Kernel:
@@ -16,7 +19,7 @@ class Kernel:
         self._compiled: Callable[..., Any] | None = None
 
     def __call__(self, *arguments: object) -> Any:
-        if Kernel.interpreter_budget_s > 0:
+        if Kernel.interpreter_budget_s > 0 and not getattr(_warming, "is_this_thread", False):
             started = time.perf_counter()
             result = self.function(*arguments)
             Kernel.interpreter_budget_s -= time.perf_counter() - started
@@ -26,3 +29,18 @@ class Kernel:
 
             self._compiled = numba.njit(cache=True)(self.function)
         return self._compiled(*arguments)
+
+
+def compile_in_background(exercise: Callable[[], object]) -> None:
+    """For a server, which must not stop for Numba. Others interpret until `exercise` has run."""
+
+    def warm_up() -> None:
+        _warming.is_this_thread = True
+        try:
+            exercise()
+        finally:
+            Kernel.interpreter_budget_s = 0
+
+    if Kernel.interpreter_budget_s > 0:
+        Kernel.interpreter_budget_s = float("inf")
+        threading.Thread(target=warm_up, daemon=True).start()

@@ -83,14 +83,16 @@ and never trained on. It is a second factor and a continuity check, not a medica
 
 These are cosines, and the file carries them. Two more networks were trained in the same way, each
 without half of the people, who then attacked each other as strangers. A threshold is the strictest
-that any one set calls for, and for opening at 1/{runs.safety_factor} of the stated rate.
+that any one set calls for, and for opening at 1/{runs.safety_factor} of the \
+stated rate.
 The far tail is extrapolated.
 
 | To open, with this many people enrolled | 1 | 2 | 3 | 4 | 5 |
 |---|---|---|---|---|---|
 {threshold_rows}
 
-To hold a session, which {HOLDING_RATE:.0%} of strangers could: {_cosine(model.settings["holding"])}.
+To hold a session, which {HOLDING_RATE:.0%} of strangers could: \
+{_cosine(model.settings["holding"])}.
 
 ## Limits
 

@@ -181,7 +181,9 @@ def join(
 ) -> None:
     """Hand the board, and everyone enrolled on it, to this computer's gateway."""
     from pulsegate.board import joining
+    from pulsegate.config import load_config
     from pulsegate.gateway.mqtt import BrokerAddress
+    from pulsegate.gateway.topics import Topics
 
     network = None
     if wifi:
@@ -189,9 +191,11 @@ def join(
             raise BadInput("--wifi needs --broker, with an address that the board can reach")
         if wifi_key is None:
             wifi_key = click.prompt("Wi-Fi key", "", hide_input=True, show_default=False, err=True)
-        network = joining.Network(wifi, wifi_key or "", BrokerAddress.of(broker), ca, time_server)
+        network = joining.Network(wifi, wifi_key or "", BrokerAddress.of(broker, ca), time_server)
     with stopped_board(port) as repl:
-        device, people = joining.join(repl, open_store(), network, rename)
+        store = open_store()
+        topics = Topics(store.gateway_id, load_config().broker.prefix)
+        device, people = joining.join(repl, store, topics, network, rename)
         path = repl.wire.path
     if network:
         _await_network(path)

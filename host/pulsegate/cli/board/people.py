@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pulsegate.cli.board.common import port_option, running_board, say
-from pulsegate.cli.common import REJECTED, describe_event, fail, json_option, report
+from pulsegate.cli.common import REJECTED, describe_event, fail, in_words, json_option, report
 from pulsegate_fw.auth import events
 from pulsegate_fw.auth.keypad import OWNER
 from pulsegate_fw.auth.session import CONFIRM
@@ -32,8 +32,7 @@ def status(port: str | None) -> None:
         description = remote.ask(orders.DESCRIBE)
         facts = {"device": remote.device and remote.device.id}
     facts |= {name: description[name] for name in (*_SHOWN, "lost_samples", "network")}
-    lines = (f"{name.replace('_', ' '):<13}{_in_words(value)}" for name, value in facts.items())
-    report(facts, "\n".join(lines))
+    report(facts, in_words(facts))
 
 
 @click.command()
@@ -106,7 +105,7 @@ def first_unlock(remote: "Remote", mode: str) -> "Report":
 
 
 def _tell(port: str | None, action: str, name: str, outcome: str, **more: str) -> None:
-    from pulsegate.store.people import checked_name
+    from pulsegate.store.names import checked_name
 
     name = checked_name(name)
     with running_board(port) as remote:
@@ -115,7 +114,7 @@ def _tell(port: str | None, action: str, name: str, outcome: str, **more: str) -
 
 
 def _guide(port: str | None, action: str, name: str, success: str) -> None:
-    from pulsegate.store.people import checked_name
+    from pulsegate.store.names import checked_name
 
     name = checked_name(name)
     with running_board(port) as remote:
@@ -141,9 +140,3 @@ def _follow(remote: "Remote", is_last: Callable[["Report"], bool], *failures: st
         if time.monotonic() > deadline:
             break
     fail(REJECTED, "nothing came of it in time; `pulsegate board check` tests the signal")
-
-
-def _in_words(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(value) or "nobody"
-    return "none" if value is None else {"True": "yes", "False": "no"}.get(str(value), str(value))

@@ -1,0 +1,115 @@
+"""The settings in gateway.toml. Every one has a default."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
+
+from pulsegate.home import home
+from pulsegate_models.errors import BadInput
+
+BUCKETS = "0123456789abcdef"  # a device's is the first digit of its id
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or Path()) / path.expanduser()
+
+
+def _topic_levels(prefix: str) -> str:
+    if not re.fullmatch(r"[^\s+#/$\0][^\s+#/\0]*(/[^\s+#/\0]+)*", prefix):
+        raise ValueError("it must be topic levels, with no wildcard, space or empty level")
+    return prefix
+
+
+def _share(text: str) -> str:
+    parts = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not (parts and 1 <= int(parts[1]) <= int(parts[2]) <= len(BUCKETS)):
+        raise ValueError(f'it must be like "2/3", the second of three, of at most {len(BUCKETS)}')
+    return text
+
+
+_File = Annotated[Path, Field(strict=False), AfterValidator(_beside_the_file)]
+_Prefix = Annotated[str, AfterValidator(_topic_levels)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True)
+
+
+class BrokerSettings(_Table):
+    url: str | None = Field(default=None, repr=False)
+    ca: _File | None = None
+    prefix: _Prefix = "pulsegate"
+
+
+class StoreSettings(_Table):
+    url: str | None = Field(default=None, repr=False)
+    keys: _File | None = None
+    secret_file: _File | None = None
+
+
+class WebSettings(_Table):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    port: int = Field(default=8470, ge=0, le=65535)
+    certificate: _File | None = None
+    key: _File | None = None
+
+
+class HomeAssistantSettings(_Table):
+    enabled: bool = False
+    prefix: _Prefix = "homeassistant"
+
+
+class LogSettings(_Table):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["json", "text"] | None = None
+
+
+class Config(_Table):
+    ports: list[str] = []
+    models: list[str] = []  # besides the shipped ones
+    share: Annotated[str, AfterValidator(_share)] = "1/1"
+    broker: BrokerSettings = BrokerSettings()
+    store: StoreSettings = StoreSettings()
+    web: WebSettings = WebSettings()
+    home_assistant: HomeAssistantSettings = HomeAssistantSettings()
+    log: LogSettings = LogSettings()
+
+    @property
+    def buckets(self) -> str:
+        """Of the devices that this gateway serves over MQTT."""
+        number, count = map(int, self.share.split("/"))
+        return BUCKETS[number - 1 :: count]
+
+
+def config_path() -> Path:
+    return Path(os.environ.get("PULSEGATE_CONFIG") or home() / "gateway.toml")
+
+
+def load_config() -> Config:
+    path = config_path()
+    try:
+        exists = path.exists() or "PULSEGATE_CONFIG" in os.environ
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig")) if exists else {}
+        config = Config.model_validate(table, context=path.parent)
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadInput(f"{path} is not TOML in UTF-8: {error}") from None
+    except ValidationError as error:
+        raise BadInput(f"{path}: {describe(error)}") from None
+    config.broker.url = os.environ.get("PULSEGATE_BROKER") or config.broker.url
+    config.models = [str(path.parent / Path(model).expanduser()) for model in config.models]
+    return config
+
+
+def describe(error: ValidationError) -> str:
+    """Each fault, after the key that has it."""
+    return "; ".join(
+        ".".join(map(str, fault["loc"]))
+        + ": "
+        + ("there is no such key" if fault["type"] == "extra_forbidden" else fault["msg"])
+        for fault in error.errors()
+    ).replace("Value error, ", "")

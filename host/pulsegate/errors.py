@@ -1,0 +1,31 @@
+"""Failures that have a stable code."""
+
+from pulsegate_models.errors import BadInput
+
+CODES = {
+    "unauthorized": "The request is not signed with this gateway's operator key",
+    "expired": "The request has expired",
+    "bad_request": "An argument is missing or wrong, or the request is too large",
+    "unknown_action": "There is no such action",
+    "rate_limited": "Too many requests came at once; send it again",
+    "storage_failed": "The store could not be written, and nothing changed; send it again",
+    "unknown_person": "Nobody of that name is enrolled, or not on that device",
+    "unknown_device": "There is no such device",
+    "revoked": "The device has been revoked",
+    "device_offline": "The device is not attached",
+    "not_ready": "The device stands alone, or runs a model that the gateway lacks",
+    "busy": "The device is already enrolling or confirming someone",
+    "name_taken": "Someone of that name is already enrolled",
+    "device_full": "A device holds at most five people",
+    "enrollment_full": "An enrollment holds at most eight sittings",
+    "nothing_to_undo": "Nothing has been added to the enrollment",
+    "no_response": "Made by the client: no gateway answered in time",
+}
+
+
+class Refused(BadInput):
+    """`code` is one of CODES, and is stable. The message is for people."""
+
+    def __init__(self, code: str, message: str = "") -> None:
+        super().__init__(message or CODES[code][0].lower() + CODES[code][1:])
+        self.code = code

@@ -1,0 +1,210 @@
+"""The gateway's MQTT API. The client, the handlers and docs/asyncapi.json all come from these."""
+
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from pulsegate.store.devices import DEVICE_ID
+from pulsegate.store.names import checked_name
+
+Name = Annotated[
+    str, AfterValidator(checked_name), Field(description="1 to 64 printable characters")
+]
+DeviceId = Annotated[str, Field(pattern=f"^{DEVICE_ID}$")]
+Policy = Literal["standard", "lenient"]
+PageSize = Annotated[int, Field(ge=1, le=500)]
+Cursor = Annotated[str, Field(pattern=r"^[^\x00]*$", description="The last page's `next`")]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Done(Message):
+    """Nothing more to say."""
+
+
+class DeviceState(Message):
+    device: str
+    label: str
+    test: bool
+    policy: str
+    revoked: bool
+    people: list[str]
+    online: bool | None = Field(description="Null if another gateway serves it")
+    wearer: str | None
+    attention: str | None = Field(description="What is wrong, as an event's reason")
+
+
+class Devices(Message):
+    devices: list[DeviceState]
+    next: str | None
+
+
+class Person(Message):
+    person: str
+    devices: list[str]
+
+
+class People(Message):
+    people: list[Person]
+    next: str | None
+
+
+class NewDevice(Message):
+    """Its key is not sent. Both sides derive it from the operator's key and this id."""
+
+    device: str
+    test: bool
+
+
+class Window(Message):
+    """The device's events tell how it goes."""
+
+    person: str
+    device: str
+    window_s: int
+
+
+class Sittings(Message):
+    person: str
+    sittings: int
+
+
+class Health(Message):
+    gateway: str
+    version: str
+    share: str
+    uptime_s: int
+    policy: str
+    people: int
+    devices: int
+    online: int
+    wearers: int
+    ports: dict[str, bool] = Field(description="Whether each is open")
+    problems: list[str]
+
+
+Result = TypeVar("Result", bound=Message)
+ACTIONS: "dict[str, type[Request[Any]]]" = {}
+
+
+class Request(BaseModel, Generic[Result]):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    action: ClassVar[str]
+    result: ClassVar[type[Message]]
+    changes: ClassVar[bool]  # whether repeating it could do harm
+
+    def __init_subclass__(
+        cls, action: str = "", result: type[Message] = Done, changes: bool = True
+    ) -> None:
+        if action:
+            cls.action, cls.result, cls.changes = action, result, changes
+            ACTIONS[action] = cls
+
+
+class AddDevice(Request[NewDevice], action="add_device", result=NewDevice):
+    """Add a device. A test device accepts injected signal, and its leases say so."""
+
+    test: bool = False
+    label: Name | None = None
+
+
+class ListDevices(Request[Devices], action="list_devices", result=Devices, changes=False):
+    """List devices, by id."""
+
+    after: Cursor = ""
+    limit: PageSize = 100
+
+
+class LabelDevice(Request[Done], action="label_device"):
+    """Name a device."""
+
+    device: DeviceId
+    label: Name
+
+
+class RevokeDevice(Request[Done], action="revoke_device"):
+    """Stop a device's leases for good, and take its people off it when it is next attached."""
+
+    device: DeviceId
+
+
+class OpenWindow(Request[Window]):
+    person: Name
+    device: DeviceId
+
+
+class Enroll(OpenWindow, action="enroll", result=Window):
+    """Enroll whoever wears the device in the next two minutes."""
+
+
+class Extend(OpenWindow, action="extend", result=Window):
+    """Add the device's present wearing to a person's enrollment."""
+
+
+class Confirm(OpenWindow, action="confirm", result=Window):
+    """Vouch that the device's wearer is this person, and so open their session."""
+
+
+class Cancel(Request[Done], action="cancel"):
+    """Close the device's window, if one is open."""
+
+    device: DeviceId
+
+
+class ListPeople(Request[People], action="list_people", result=People, changes=False):
+    """List people, by name."""
+
+    after: Cursor = ""
+    limit: PageSize = 100
+
+
+class Undo(Request[Sittings], action="undo", result=Sittings):
+    """Take back the last sitting that was added to a person's enrollment."""
+
+    person: Name
+
+
+class Erase(Request[Done], action="erase"):
+    """Erase a person, and destroy the key to their data."""
+
+    person: Name
+
+
+class Assign(Request[Done], action="assign"):
+    """Let a person use a device, with no new enrollment."""
+
+    person: Name
+    device: DeviceId
+
+
+class Unassign(Request[Done], action="unassign"):
+    """Take a person off a device. They stay enrolled."""
+
+    person: Name
+    device: DeviceId
+
+
+class SetPolicy(Request[Done], action="set_policy"):
+    """Set the gateway's policy, or one device's. With no policy, a device follows the gateway."""
+
+    policy: Policy | None = None
+    device: DeviceId | None = None
+
+
+class GetHealth(Request[Health], action="health", result=Health, changes=False):
+    """Report on the gateway."""
+
+
+class Event(Message):
+    """Not signed: show it, but unlock on leases only."""
+
+    event: str
+    device: str
+    test: bool
+    person: str | None = None
+    reason: str | None = None
+    method: str | None = None
+    percent: int | None = None

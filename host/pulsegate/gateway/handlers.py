@@ -1,0 +1,137 @@
+"""What each request does, whether it came over MQTT or from the web page."""
+
+from collections.abc import Callable
+from functools import singledispatchmethod
+from typing import Any
+
+from pulsegate.errors import Refused
+from pulsegate.gateway import api
+from pulsegate.gateway.fleet import Fleet
+from pulsegate.gateway.requests import OPERATOR_KEY, derived_device_key
+from pulsegate.gateway.windows import WINDOW_S, Window
+from pulsegate.store import Store
+from pulsegate.store.devices import Device, Standing, new_device_id
+
+
+class Handlers:
+    """Each runs under the gateway's lock, and one that changes anything inside a transaction."""
+
+    def __init__(
+        self, store: Store, fleet: Fleet, buckets: str, health: Callable[[], api.Health]
+    ) -> None:
+        self._store = store
+        self._fleet = fleet
+        self._buckets = buckets
+        self._health = health
+
+    def device_states(self, standings: list[Standing]) -> list[api.DeviceState]:
+        names = self._store.people.names_on([standing.id for standing in standings])
+        return [self._state(standing, names[standing.id]) for standing in standings]
+
+    @singledispatchmethod
+    def perform(self, request: api.Request[Any]) -> api.Message:
+        raise Refused("unknown_action")
+
+    @perform.register
+    def _add_device(self, request: api.AddDevice) -> api.NewDevice:
+        device_id = new_device_id()
+        key = derived_device_key(self._store.keys.signing_key(OPERATOR_KEY), device_id)
+        self._store.devices.adopt(Device(device_id, request.test, key), request.label or "")
+        return api.NewDevice(device=device_id, test=request.test)
+
+    @perform.register
+    def _list_devices(self, request: api.ListDevices) -> api.Devices:
+        page = self._store.devices.page(request.after, request.limit)
+        following = page[-1].id if len(page) == request.limit else None
+        return api.Devices(devices=self.device_states(page), next=following)
+
+    @perform.register
+    def _label_device(self, request: api.LabelDevice) -> api.Done:
+        self._store.devices.set_label(request.device, request.label)
+        return api.Done()
+
+    @perform.register
+    def _revoke_device(self, request: api.RevokeDevice) -> api.Done:
+        if board := self._fleet.boards.get(request.device):
+            board.is_stale = True  # even if the commit then fails
+        self._store.devices.revoke(request.device)
+        return api.Done()
+
+    @perform.register
+    def _open_window(self, request: api.OpenWindow) -> api.Window:
+        board, action = self._fleet.online_board(request.device), request.action
+        board.refresh()
+        board.check_window(action, request.person)
+        member = board.roster.people.get(request.person)
+        self._store.audit.record("open_window", member.id if member else "", request.device, action)
+        window = Window(action, request.person, self._store.database.actor)
+
+        def open_it() -> None:
+            board.window = window
+            self._fleet.instruct(board)
+
+        self._store.database.after_commit(open_it)
+        return api.Window(person=request.person, device=request.device, window_s=WINDOW_S[action])
+
+    @perform.register
+    def _cancel(self, request: api.Cancel) -> api.Done:
+        self._store.devices.standing(request.device)
+        if board := self._fleet.boards.get(request.device):
+            board.close_window("cancelled")
+            self._fleet.instruct(board)
+        return api.Done()
+
+    @perform.register
+    def _list_people(self, request: api.ListPeople) -> api.People:
+        names = self._store.people.names(request.after, request.limit)
+        devices = self._store.people.devices_of(names)
+        people = [api.Person(person=name, devices=devices[name]) for name in names]
+        return api.People(people=people, next=names[-1] if len(names) == request.limit else None)
+
+    @perform.register
+    def _undo(self, request: api.Undo) -> api.Sittings:
+        sittings = self._store.people.undo(request.person).sittings
+        return api.Sittings(person=request.person, sittings=len(sittings))
+
+    @perform.register
+    def _erase(self, request: api.Erase) -> api.Done:
+        for board in self._fleet.boards.values():
+            board.is_stale |= request.person in board.roster.people  # even if the commit then fails
+        self._store.people.erase(request.person)
+        return api.Done()
+
+    @perform.register
+    def _assign(self, request: api.Assign) -> api.Done:
+        self._store.people.assign(request.person, request.device)
+        return api.Done()
+
+    @perform.register
+    def _unassign(self, request: api.Unassign) -> api.Done:
+        self._store.people.unassign(request.person, request.device)
+        return api.Done()
+
+    @perform.register
+    def _set_policy(self, request: api.SetPolicy) -> api.Done:
+        if not (request.policy or request.device):
+            raise Refused("bad_request", "give a policy, a device or both")
+        self._store.devices.set_policy(request.device, request.policy)
+        return api.Done()
+
+    @perform.register
+    def _get_health(self, request: api.GetHealth) -> api.Health:
+        return self._health()
+
+    def _state(self, standing: Standing, people: list[str]) -> api.DeviceState:
+        board = self._fleet.boards.get(standing.id)
+        online = board.online if board else False if standing.id[0] in self._buckets else None
+        return api.DeviceState(
+            device=standing.id,
+            label=standing.label,
+            test=standing.test,
+            policy=standing.policy,
+            revoked=standing.revoked,
+            people=people,
+            online=online,
+            wearer=board.activity.wearer if board else None,
+            attention=board.activity.attention if board and not standing.revoked else None,
+        )
