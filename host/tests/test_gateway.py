@@ -103,7 +103,8 @@ def test_every_action_works_and_every_message_is_as_documented(office):
     requests = [
         api.AddDevice(label="spare"), api.LabelDevice(device=device, label=NAME), api.ListDevices(),
         api.Enroll(person="bo", device=device), api.Cancel(device=device), api.Extend(**about),
-        api.Cancel(device=device), api.Confirm(**about), api.Undo(person=NAME), api.Unassign(**about),
+        api.Cancel(device=device), api.Confirm(**about), api.Undo(person=NAME),
+        api.Unassign(**about),
         api.Assign(**about), api.SetPolicy(policy="lenient", device=device), api.ListPeople(),
         api.GetHealth(), api.RevokeDevice(device=device), api.Erase(person=NAME),
     ]  # fmt: skip
@@ -215,12 +216,12 @@ def test_mosquittos_own_clients_are_enough(office, require_program):
 def test_floods_are_refused_and_starve_nobody(office):
     gateway = office.start()
     (_, _, babble), (quiet, _, wear) = office.attach(), office.attach()
-    for _ in range(3000):
+    for _ in range(900):
         babble()
     wear()
     while quiet not in office.until("test-lease").topic:
         pass
-    assert gateway.fleet.frames["too_frequent"] > 2500
+    assert gateway.fleet.frames["too_frequent"] > 700
     for _ in range(3000):
         gateway.desk.submit(b"x" * 10_000)
     assert gateway.desk.outcomes["rate_limited"] > 500

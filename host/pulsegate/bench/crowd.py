@@ -20,7 +20,7 @@ class RawClient:
         self._socket = socket.create_connection(("127.0.0.1", port))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._arrived = b""
-        self.send(_packet(0x10, _text("MQTT") + b"\x04\x02\x00\x00" + _text("crowd")))
+        self.send(_packet(0x10, _text("MQTT") + b"\x04\x02\x00\x00" + _text("")))
         self.send(_packet(0x82, b"\x00\x01" + b"".join(_text(topic) + b"\x00" for topic in topics)))
         self.receive(0.2)
 
