@@ -81,7 +81,9 @@ class Gate:
         try:
             if self._tidied_at is None:  # not sooner, since a callback may use this gate
                 self.keypad.await_owner()
-            self.sampler.poll()
+            injector = self._agent and self._agent.injector
+            if not (injector and injector.replaces_sensors):
+                self.sampler.poll()
             if self._agent:
                 self._agent.poll()
             self._tidy()

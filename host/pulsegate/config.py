@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
 
@@ -31,45 +31,48 @@ def _share(text: str) -> str:
     return text
 
 
-_File = Annotated[Path, Field(strict=False), AfterValidator(_beside_the_file)]
+File = Annotated[Path, Field(strict=False), AfterValidator(_beside_the_file)]
 _Prefix = Annotated[str, AfterValidator(_topic_levels)]
 
 
-class _Table(BaseModel):
+class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True)
 
 
-class BrokerSettings(_Table):
+_Settings = TypeVar("_Settings", bound=Table)
+
+
+class BrokerSettings(Table):
     url: str | None = Field(default=None, repr=False)
-    ca: _File | None = None
+    ca: File | None = None
     prefix: _Prefix = "pulsegate"
 
 
-class StoreSettings(_Table):
+class StoreSettings(Table):
     url: str | None = Field(default=None, repr=False)
-    keys: _File | None = None
-    secret_file: _File | None = None
+    keys: File | None = None
+    secret_file: File | None = None
 
 
-class WebSettings(_Table):
+class WebSettings(Table):
     enabled: bool = True
     host: str = "127.0.0.1"
     port: int = Field(default=8470, ge=0, le=65535)
-    certificate: _File | None = None
-    key: _File | None = None
+    certificate: File | None = None
+    key: File | None = None
 
 
-class HomeAssistantSettings(_Table):
+class HomeAssistantSettings(Table):
     enabled: bool = False
     prefix: _Prefix = "homeassistant"
 
 
-class LogSettings(_Table):
+class LogSettings(Table):
     level: Literal["debug", "info", "warning", "error"] = "info"
     format: Literal["json", "text"] | None = None
 
 
-class Config(_Table):
+class Config(Table):
     ports: list[str] = []
     models: list[str] = []  # besides the shipped ones
     share: Annotated[str, AfterValidator(_share)] = "1/1"
@@ -90,16 +93,23 @@ def config_path() -> Path:
     return Path(os.environ.get("PULSEGATE_CONFIG") or home() / "gateway.toml")
 
 
-def load_config() -> Config:
-    path = config_path()
+def read_toml(path: Path, schema: type[_Settings]) -> _Settings:
     try:
-        exists = path.exists() or "PULSEGATE_CONFIG" in os.environ
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig")) if exists else {}
-        config = Config.model_validate(table, context=path.parent)
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return schema.model_validate(table, context=path.parent)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadInput(f"{path} is not TOML in UTF-8: {error}") from None
     except ValidationError as error:
         raise BadInput(f"{path}: {describe(error)}") from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+
+
+def load_config() -> Config:
+    path = config_path()
+    config = (
+        read_toml(path, Config) if path.exists() or "PULSEGATE_CONFIG" in os.environ else Config()
+    )
     config.broker.url = os.environ.get("PULSEGATE_BROKER") or config.broker.url
     config.models = [str(path.parent / Path(model).expanduser()) for model in config.models]
     return config

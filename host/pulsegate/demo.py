@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pulsegate.board.remote import Remote
+from pulsegate.board.wire import Wire
 from pulsegate.config import Config
 from pulsegate.gateway.api import Enroll
 from pulsegate.gateway.client import Operator
@@ -77,8 +78,8 @@ class Demo:
             install(scratch / "flash", load_model(model), device=self._device)
             board = SimulatedBoard(scratch / "flash", find_micropython(), microlite=microlite)
             self.board = stack.enter_context(board)
-            with closing(Remote(board.port, store.devices)) as remote:
-                self.engine: str = remote.ask(DESCRIBE)["engine"]
+            with closing(Wire(board.port)) as wire:
+                self.engine: str = Remote(wire, store.devices.find).ask(DESCRIBE)["engine"]
             broker = BrokerAddress.of(stack.enter_context(own_broker(scratch / "broker.url")))
             self._topics = topics = Topics(store.gateway_id)
             self._heard: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()

@@ -11,7 +11,7 @@ from pulsegate_models.recordings import Recording, Samples
 # Below these, a QRS complex or an upstroke falls between the samples.
 _LOWEST_RATE_HZ = {"ecg": 60, "ppg": 20}
 _FULL_SCALE = 2**21  # half of the largest step that the front end takes
-_SWING = 2**14  # leaves a 16-bit ADC room for wander
+SWING = 2**14  # leaves a 16-bit ADC room for wander
 
 
 def digitize(recording: Recording, signal: str) -> NDArray[np.int32]:
@@ -33,7 +33,7 @@ def digitize(recording: Recording, signal: str) -> NDArray[np.int32]:
     start = samples[: round(30 * recording.rate_hz)]
     low, middle, high = np.percentile(start, (0.5, 50, 99.5))
     spread = high - low or np.ptp(samples) or 1.0
-    counts = np.clip((samples - middle) / spread * _SWING, -_FULL_SCALE, _FULL_SCALE)
+    counts = np.clip((samples - middle) / spread * SWING, -_FULL_SCALE, _FULL_SCALE)
     if recording.rate_hz != RATE_HZ:
         counts = _resample(counts, recording.rate_hz)
     return np.rint(counts).astype(np.int32)

@@ -44,6 +44,12 @@ class Agent:
             self._wifi = WifiPort(network, device["id"])
             ports.append(self._wifi)
         self._endpoint = Endpoint(flash, device, ports)
+        self.injector = None
+        if device["test"]:
+            from pulsegate_fw.link.injection import Injector
+
+            self.injector = Injector(authenticator, ports[0].write_line)
+            self._endpoint.on_other_line = self.injector.take
         self._stand_alone = "stand_alone" in device
         self._authenticator = authenticator
         self._keypad = keypad
@@ -58,6 +64,8 @@ class Agent:
 
     def note(self, event: Event) -> None:
         """Sealing takes milliseconds, so it waits until the board itself has acted."""
+        if self.injector:
+            self.injector.note(event)
         self._wearings += event.kind == events.OPENED
         self._unsent.append((event, self._window, self._wearings))
 

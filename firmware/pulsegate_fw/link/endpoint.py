@@ -12,6 +12,7 @@ from pulsegate_fw.link.crypto import BadFrame
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, Protocol
 
     class Port(Protocol):
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 class Endpoint:
     def __init__(self, flash: Flash, device: "dict[str, Any]", ports: "list[Port]") -> None:
         self.boots = 0  # known once a host has called
+        self.on_other_line: "Callable[[bytes], None] | None" = None  # from the first port only
         self._flash = flash
         self._device_id = unhexlify(device["id"])
         self._key = unhexlify(device["key"])
@@ -41,6 +43,8 @@ class Endpoint:
             try:
                 orders = self._open(frames.from_line(line), port) if line else None
             except BadFrame:
+                if line and self.on_other_line and port is self._ports[0]:
+                    self.on_other_line(line)
                 continue
             if orders:
                 if orders.get("maintain"):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 POLL_MS = const(125)
 
+_WAITING_MS = const(2)  # for a sample that is due
 _PATIENCE_US = const(300_000)  # for a sensor's last sample of a block
 _LATEST_POLL_MS = const(2000)  # after which the queues are full, and their signal is stale
 _DOZE_AFTER_MS = const(10_000)
@@ -54,7 +55,8 @@ class Sampler:
 
     def idle_ms(self) -> int:
         """How long there will be nothing to do."""
-        return max(1, min(POLL_MS, ticks_diff(self.end_us, ticks_us()) // 1000 + 1))
+        left_ms = ticks_diff(self.end_us, ticks_us()) // 1000
+        return min(POLL_MS, left_ms + 1) if left_ms >= 0 else _WAITING_MS
 
     def _pass_on_block(self) -> None:
         start_us = ticks_add(self.end_us, (1 - BLOCK) * SAMPLE_US)

@@ -43,14 +43,14 @@ def architecture_of(version: str, mpy: int) -> str:
     return architecture
 
 
-def library(architecture: str | None) -> Files:
+def library(architecture: str | None, source: Path = SOURCE) -> Files:
     """The firmware, compiled for that architecture, or else as source."""
-    sources = [path for path in sorted(SOURCE.rglob("*.py")) if path.name != MAIN]
+    sources = [path for path in sorted(source.rglob("*.py")) if path.name != MAIN]
     if not (architecture or "").startswith(("armv6m", "armv7")):
         sources = [path for path in sources if path.stem != "thumb_kernels"]
     files = {}
     for path in sources:
-        name = f"{LIBRARY}/{path.relative_to(SOURCE).with_suffix('').as_posix()}"
+        name = f"{LIBRARY}/{path.relative_to(source).with_suffix('').as_posix()}"
         if architecture:
             files[f"{name}.mpy"] = compiled(path, architecture)
         else:

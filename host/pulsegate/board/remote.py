@@ -3,18 +3,18 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
-from pulsegate.board.wire import Wire
 from pulsegate.gateway.link import Link, UnknownDevice
-from pulsegate.store.devices import Device, Devices
+from pulsegate.store.devices import Device
 from pulsegate_fw.link import frames
 from pulsegate_fw.link.crypto import BadFrame
 from pulsegate_fw.link.orders import DESCRIBE
 from pulsegate_models.errors import BadInput
 
 Report = dict[str, Any]
+FindDevice = Callable[[str], Device | None]
 
 BOOT_S = 20  # an ESP32 that resets as its port opens needs several
 REPEAT_S = 0.5
@@ -31,11 +31,18 @@ _DENIALS = {
 }
 
 
+class Carrier(Protocol):
+    path: str
+
+    def write(self, data: bytes, /) -> None: ...
+    def read(self) -> bytes: ...
+
+
 class Remote:
-    def __init__(self, port: str | Wire, devices: Devices) -> None:
-        self.wire = port if isinstance(port, Wire) else Wire(port)
+    def __init__(self, wire: Carrier, find_device: FindDevice) -> None:
+        self.wire = wire
         self.unsealed = b""  # the latest of all that has arrived
-        self._link = Link(devices.find, self.wire.write)
+        self._link = Link(find_device, self.wire.write)
         self._unfinished = b""
         self._events: deque[Report] = deque()
 
@@ -69,14 +76,14 @@ class Remote:
             yield description
             time.sleep(REPEAT_S / 5)
 
-    def repeat(self, orders: dict[str, Any]) -> Iterator[Report]:
+    def repeat(self, orders: dict[str, Any], until_seen: bytes | None = None) -> Iterator[Report]:
         """Send orders once, after a handshake if need be, and yield what comes back for a while."""
         if self._link.alive:
             self._link.send(orders)
         else:
             self._link.call()
         until = time.monotonic() + REPEAT_S
-        while time.monotonic() < until:
+        while time.monotonic() < until and not (until_seen and until_seen in self.unsealed):
             if b"\n" not in self._unfinished:
                 arrived = self.wire.read()
                 self.unsealed = (self.unsealed + arrived)[-1024:]
@@ -96,6 +103,3 @@ class Remote:
                 yield message.fields
             else:
                 self._link.send(orders)
-
-    def close(self) -> None:
-        self.wire.close()

@@ -12,9 +12,8 @@ from typing import Any
 from mpremote.transport import TransportError, TransportExecError
 
 from pulsegate.board.image import record_path
-from pulsegate.board.remote import BOOT_S, Remote
+from pulsegate.board.remote import BOOT_S, FindDevice, Remote
 from pulsegate.board.wire import Wire
-from pulsegate.store.devices import Devices
 from pulsegate_fw.flash import decode
 from pulsegate_models.errors import BadInput
 
@@ -130,9 +129,9 @@ def board_error(traceback: str) -> BadInput:
 
 
 @contextmanager
-def maintenance(wire: Wire, devices: Devices, stay: bool = False) -> Iterator[Repl]:
+def maintenance(wire: Wire, find_device: FindDevice, stay: bool = False) -> Iterator[Repl]:
     """Stops whatever runs, by Ctrl-C or by a sealed command, and resets the board afterwards."""
-    remote, deadline = Remote(wire, devices), time.monotonic() + BOOT_S
+    remote, deadline = Remote(wire, find_device), time.monotonic() + BOOT_S
     while _PROMPT not in remote.unsealed:
         if time.monotonic() > deadline:
             raise BadInput(
@@ -140,7 +139,12 @@ def maintenance(wire: Wire, devices: Devices, stay: bool = False) -> Iterator[Re
                 "If its program ignores Ctrl-C, ground GPIO 22 and reset the board"
             )
         wire.write(b"\r\x03\x03\r\x01\n")
-        list(remote.repeat({"maintain": True}))
+        list(
+            remote.repeat(
+                {"maintain": True},
+                until_seen=b">>> " if b">>> " not in remote.unsealed else _PROMPT,
+            )
+        )
     try:
         yield Repl(wire)
     except (TransportError, OSError) as error:

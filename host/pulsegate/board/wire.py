@@ -12,7 +12,7 @@ from pulsegate.gateway.ports import write_slowly
 from pulsegate_models.errors import BadInput
 
 _READ_TIMEOUT_S = 10
-_GLANCE_S = 0.01
+_GLANCE_S = 0.002
 
 
 def only_port() -> str:
@@ -26,14 +26,19 @@ def only_port() -> str:
 class Wire:
     """Opening a port resets most ESP32 boards, so it is opened again only if it fails."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, wait_s: float = 0) -> None:
         self.path = path
-        self.transport = self._open()
+        self.is_paced = True  # as an ESP32 needs
         self._is_lost = False
+        deadline = time.monotonic() + wait_s
+        while time.monotonic() < deadline and os.name == "posix" and not os.access(path, os.W_OK):
+            time.sleep(0.1)
+        self.transport = self._open()
 
     def write(self, data: bytes) -> None:
         with suppress(OSError):  # callers repeat themselves
-            write_slowly(self.transport.serial, data)
+            port = self.transport.serial
+            write_slowly(port, data) if self.is_paced else port.write(data)
 
     def read(self) -> bytes:
         """Whatever has arrived, or nothing after a moment."""

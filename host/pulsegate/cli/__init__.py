@@ -4,7 +4,19 @@ import sys
 
 import click
 
-from pulsegate.cli import bench, board, data, demo, evaluate, gateway, people, signals, train, watch
+from pulsegate.cli import (
+    bench,
+    board,
+    data,
+    demo,
+    evaluate,
+    gateway,
+    people,
+    rig,
+    signals,
+    train,
+    watch,
+)
 from pulsegate.cli.common import BAD_INPUT, NO_SIGNAL, fail
 from pulsegate.errors import Refused
 from pulsegate_fw.signal.quality import UnusableSignal
@@ -50,6 +62,7 @@ for _command in (
     board.board,
     gateway.gateway,
     watch.watch,
+    rig.rig,
     data.data,
     train.train,
     evaluate.evaluate,

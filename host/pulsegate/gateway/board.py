@@ -92,7 +92,7 @@ class Board:
 
     def set_online(self, online: bool) -> None:
         if online != self.online:
-            self.online = online
+            self.online, self._vouched = online, ()
             self._announce(ONLINE if online else OFFLINE)
 
     def orders(self, ask_status: bool = False) -> dict[str, Any]:

@@ -80,6 +80,12 @@ class Gateway:
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
+    def attach(self, name: str, write_line: Callable[[bytes], None]) -> Callable[[bytes], None]:
+        """For a board whose port the caller holds. Returns what to call with each line from it."""
+        with self.lock:
+            self.fleet.attach_port(name, write_line)
+        return partial(self._receive, name)
+
     def perform(self, request: api.Request[api.Result], actor: str) -> api.Result:
         """For a caller in this process, who has checked that the actor may."""
         try:

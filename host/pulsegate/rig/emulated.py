@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import struct
 import subprocess
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
@@ -19,6 +20,8 @@ CYCLES_PER_US = 125
 
 _FILE_SYSTEM_START = 0xA0000
 _BLOCKS = 352
+_FLASH_ADDRESS, _FLASH_BYTES = 0x10000000, 2 << 20
+_UF2, _RP2040 = b"UF2\nWQ]\x9e", 0xE48BFF56
 
 
 def missing_emulator() -> str | None:
@@ -38,6 +41,21 @@ def flash_image(files: Files) -> bytes:
             file.write(content)
     firmware = (emulator_folder() / "micropython.bin").read_bytes()
     return firmware.ljust(_FILE_SYSTEM_START, b"\xff") + bytes(file_system.context.buffer)
+
+
+def from_uf2(path: Path) -> bytes:
+    """The flash of a Pico onto which this file has been dropped."""
+    content, flash = path.read_bytes() if path.is_file() else b"", bytearray(b"\xff" * _FLASH_BYTES)
+    blocks = [content[at : at + 512] for at in range(0, len(content), 512)]
+    if not blocks or not all(len(block) == 512 and block.startswith(_UF2) for block in blocks):
+        raise BadInput(f"{path} is not a UF2 file")
+    for block in blocks:
+        address, size, _, _, family = struct.unpack_from("<5I", block, 12)
+        start = address - _FLASH_ADDRESS
+        if family != _RP2040 or size > 476 or not 0 <= start <= _FLASH_BYTES - size:
+            raise BadInput(f"{path} is not for an RP2040 with 2 MB of flash")
+        flash[start : start + size] = block[32 : 32 + size]
+    return bytes(flash)
 
 
 class EmulatedBoard(VirtualBoard):

@@ -15,7 +15,7 @@ const FLASH_BYTES = 2 << 20;
 const ERASE_NS = 45e6; // of a sector, and then of a page: typical for the Pico's W25Q16JV
 const PROGRAM_NS = 0.4e6;
 const BOOT_NS = 500e6;
-const AWAKE_NS = 50e6; // for which an unworn board's clock runs on after serial traffic
+const AWAKE_NS = 300e6; // for which an unworn board's clock runs on after serial traffic
 
 const flash = fs.openSync(flashFile, "r+");
 let chip, clock, usb, connected, awakeUntil;

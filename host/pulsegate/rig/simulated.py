@@ -91,11 +91,16 @@ class SimulatedBoard(VirtualBoard):
         """Change the board's surroundings.
 
         Lasting: `wifi` (the SSID and key on the air, or None), `i2c_fails`, and `clock_error` (of
-        the MAX30102, as a fraction). Momentary: `brown_out` (of the MAX30102), and `reset`.
+        the MAX30102, as a fraction). Momentary: `brown_out` (of the MAX30102), `reset`,
+        `busy_ms` (added to the next sleep), and `cut_at_write` (the power fails halfway through the
+        nth file that is written from now).
         """
         self._facts |= {name: fact for name, fact in facts.items() if name in _FACTS}
         text = json.dumps(facts).encode()
         self._send(struct.pack("<I", _CHANGE + len(text)) + text)
+
+    def restore_surroundings(self) -> None:
+        self.change(**_FACTS, cut_at_write=0, busy_ms=0)
 
     def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
         facts = settings | self._facts

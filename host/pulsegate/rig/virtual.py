@@ -24,9 +24,11 @@ from pulsegate_models.adc import digitize
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings import Recording
 
+MID_SCALE = 0x8000
+OFF = 0x10000  # added to a word while its sensor is untouched
+
 _WIRED = ["ecg", "ppg"]
-_MID_SCALE = 0x8000
-_UNWORN = (0x1FFFF, 0x10000)  # the amplifier at its rail, and no light coming back
+_UNWORN = (OFF + 0xFFFF, OFF)  # the amplifier at its rail, and no light coming back
 _STRETCH = 2 * RATE_HZ
 _PACED = BLOCK // 5
 _PATIENCE_S = 120
@@ -166,7 +168,7 @@ def worn(recording: Recording) -> NDArray[np.integer]:
     wired = [name for name in _WIRED if name in recording.signals] or _WIRED
     counts = {name: digitize(recording, name) for name in wired}
     pairs = np.column_stack(np.broadcast_arrays(*(counts.get(name, 0) for name in _WIRED)))
-    return np.clip(pairs[: len(pairs) // BLOCK * BLOCK] + _MID_SCALE, 0, 0xFFFF)
+    return np.clip(pairs[: len(pairs) // BLOCK * BLOCK] + MID_SCALE, 0, 0xFFFF)
 
 
 def unworn(seconds: float) -> NDArray[np.integer]:

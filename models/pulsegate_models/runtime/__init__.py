@@ -24,6 +24,7 @@ STAND_INS: dict[str, object] = {
         viper=Kernel, native=lambda function: function, const=int, kbd_intr=lambda character: None
     ),
     "time": SimpleNamespace(
+        ticks_ms=lambda: time.monotonic_ns() // 10**6 % 2**30,
         ticks_us=lambda: time.monotonic_ns() // 1000 % 2**30,
         ticks_diff=lambda later, earlier: later - earlier,
     ),

@@ -41,7 +41,7 @@ def running_board(port: str | None) -> Iterator["Remote"]:
     from pulsegate.board.remote import Remote
 
     with open_wire(port) as wire:
-        yield Remote(wire, open_store().devices)
+        yield Remote(wire, open_store().devices.find)
 
 
 @contextmanager
@@ -53,6 +53,6 @@ def stopped_board(port: "str | Wire | None", stay: bool = False) -> Iterator["Re
         with open_wire(port) as wire, stopped_board(wire, stay) as repl:
             yield repl
     else:
-        with maintenance(port, open_store().devices, stay) as repl:
+        with maintenance(port, open_store().devices.find, stay) as repl:
             finish_interrupted(repl)
             yield repl

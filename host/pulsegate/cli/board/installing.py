@@ -107,7 +107,7 @@ def setup(
                 say(f"Your main.py is kept on the board as {install.save_main(repl)}")
             install.put(repl, files)
             check_signal(repl)
-        description = first_unlock(Remote(wire, open_store().devices), mode)
+        description = first_unlock(Remote(wire, open_store().devices.find), mode)
     wearer = description["wearer"]
     report(
         {"board": chosen.name, "pins": settings["pins"], "mode": mode, "wearer": wearer},

@@ -1,5 +1,6 @@
 """Starts a simulated board in MicroPython: its hardware, then the main.py in its flash."""
 
+import builtins
 import sys
 
 import micropython
@@ -7,6 +8,10 @@ import micropython
 import hardware
 import repl
 from world import Reset, world
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _ESP32_BOOT_NOISE = b"\xfc\x00rst:0x1 (POWERON_RESET),boot:0x13 (SPI_FAST_FLASH_BOOT)\r\n"
 
@@ -21,6 +26,32 @@ class _MicroPython:
         return getattr(micropython, name)
 
 
+class _Doomed:
+    """A file during whose first write the power fails."""
+
+    def __init__(self, file: "Any") -> None:
+        self._file = file
+
+    def __enter__(self) -> "_Doomed":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+
+    def write(self, content: bytes) -> None:
+        self._file.write(content[: len(content) // 2])
+        raise Reset
+
+
+def _open(path: str, mode: str = "r", *more: int, really: "Any" = open) -> "Any":
+    if "w" in mode and world.facts.get("cut_at_write"):
+        world.facts["cut_at_write"] -= 1
+        if not world.facts["cut_at_write"]:
+            return _Doomed(really(path, mode))
+    return really(path, mode, *more)
+
+
+builtins.open = _open  # type: ignore[assignment]
 _BUILT_IN: dict[str, object] = {"machine": hardware, "time": world, "micropython": _MicroPython()}
 if world.facts["board"] != "pico":
     import radio

@@ -80,6 +80,7 @@ class World:
 
     def sleep_ms(self, duration: int) -> None:
         """A nap ends early with its stretch, or for input, so that the rig sees each outcome."""
+        duration += self.facts.pop("busy_ms", 0)
         until_us = self.now_us + 1000 * duration
         self._nap(duration)
         while duration > _LONGEST_NAP_MS and self.now_us < until_us:

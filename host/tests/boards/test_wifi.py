@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from listener import Listener
 from pulsegate.board.joining import Network
 from pulsegate.board.remote import Remote
+from pulsegate.board.wire import Wire
 from pulsegate.config import Config
 from pulsegate.gateway.api import Enroll
 from pulsegate.gateway.mqtt import BrokerAddress
@@ -103,7 +104,8 @@ class Home:
         return [one.what for one in self.listener.heard if one.what not in ("link", "status")]
 
     def ask_over_usb(self, is_settled):
-        with closing(Remote(self.board.port, self.store.devices)) as remote:
+        with closing(Wire(self.board.port)) as wire:
+            remote = Remote(wire, self.store.devices.find)
             deadline = time.monotonic() + 30
             for heard in remote.follow():
                 if heard["kind"] == "done" and is_settled(heard):

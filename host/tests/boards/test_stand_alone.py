@@ -13,7 +13,7 @@ from pulsegate.rig.virtual import BoardStopped, worn
 from pulsegate_models.datasets import ppg
 from pulsegate_models.synthetic import synthetic_wearer
 
-MANUAL = (Path(__file__).parents[1] / "docs/firmware.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/firmware.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
 IMPORT = "from pulsegate_fw.sensors.analog import AnalogSensor\n"
 SETTLING_S = 0.5  # the first block of a wearing is not used

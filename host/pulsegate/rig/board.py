@@ -1,0 +1,291 @@
+"""The board that a test drives."""
+
+import base64
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
+
+from pulsegate.board.remote import Remote
+from pulsegate.board.wire import Wire
+from pulsegate.rig import analog
+from pulsegate.rig.faults import Fault, Signal, Words
+from pulsegate.rig.line import Line, LineFaults
+from pulsegate.rig.provision import NotATestBoard, Provisioner, Setup
+from pulsegate.rig.simulated import SimulatedBoard
+from pulsegate.rig.site import Site
+from pulsegate.rig.targets import POWER, SENSOR_MODELS, Claim, Unavailable, Virtual
+from pulsegate.rig.virtual import OFF, BoardStopped, unworn
+from pulsegate_fw.auth import events
+from pulsegate_fw.auth.keypad import OWNER
+from pulsegate_fw.link import frames, orders
+from pulsegate_fw.signal.filters import BLOCK, RATE_HZ
+from pulsegate_models.errors import BadInput
+from pulsegate_models.recordings import Recording
+
+_Arguments = ParamSpec("_Arguments")
+
+_BLOCKS_AT_ONCE = 4  # which fit one line
+_LEAK_WEARING = 11 * RATE_HZ
+_HEAP_NOISE = 128  # bytes, over two wearings
+
+
+@dataclass(frozen=True)
+class Event:
+    at_s: float  # of signal, since the test began
+    kind: str
+    person: str
+    reason: str
+    method: str
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (f"{self.at_s:g} s:", self.kind, self.person, self.reason)))
+
+
+def _recorded(
+    action: "Callable[Concatenate[Board, _Arguments], None]",
+) -> "Callable[Concatenate[Board, _Arguments], None]":
+    """All that a test does to a board comes down to these, so they are what a replay repeats."""
+
+    @wraps(action)
+    def record(board: "Board", /, *given: _Arguments.args, **named: _Arguments.kwargs) -> None:
+        board.actions.append((action.__name__, given, named))
+        action(board, *given, **named)
+
+    return record
+
+
+class Board:
+    """Time passes for it only in `wear` and `take_off`. With `by_serial`, signal is injected over
+    the serial port even where it could go through the sensors' models."""
+
+    def __init__(self, claim: Claim, provisioner: Provisioner, seed: int, by_serial: bool) -> None:
+        self.seed = seed
+        self.wearer: str | None = None
+        self.people: list[str] = []
+        self.events: list[Event] = []
+        self.actions: list[tuple[str, tuple[Any, ...], dict[str, Any]]] = []
+        self.played: list[Words] = []
+        self.abilities = claim.target.abilities - ({SENSOR_MODELS} if by_serial else set())
+        self.line = Line(claim.target.patience_s, claim.target.patience_s / 80, seed)
+        self.site: Site | None = None
+        self._target, self._devices = claim.target, claim.store.devices
+        self._provisioner = provisioner
+        self._rng, self._adc_rng = np.random.default_rng(seed), np.random.default_rng((seed, 1))
+        self._unexpected = 0  # the first event that no `expect` has passed
+        self._last_wearing: Words | None = None
+        self._resources = ExitStack()
+
+    @property
+    def seconds(self) -> float:
+        return sum(map(len, self.played)) / RATE_HZ
+
+    def require(self, ability: str) -> None:
+        if ability not in self.abilities:
+            raise Unavailable(f"this needs {ability}, which {self._target.description} lacks here")
+
+    @_recorded
+    def start(self, sensors: list[str], with_gateway: bool) -> None:
+        """From a wipe."""
+        self.close()
+        self._setup = Setup(tuple(sensors), with_gateway)
+        if isinstance(simulated := getattr(self._target, "board", None), SimulatedBoard):
+            simulated.restore_surroundings()
+        try:
+            self._wipe()
+        except (BadInput, BoardStopped) as error:
+            if isinstance(error, NotATestBoard):
+                raise
+            self.close()
+            self._target.recover()
+            self._wipe()
+        if with_gateway:
+            self.site = self._resources.enter_context(Site(self._device, self.line))
+            self.site.expect("online")
+
+    def close(self) -> None:
+        self._resources.close()
+        self.site = None
+        if wire := self.line.unplug():
+            wire.close()
+
+    def wear(self, recording: Recording, *faults: Fault) -> None:
+        """Its whole half seconds. Contact is not broken first, so a new wearer just takes over."""
+        signal = Signal(recording)
+        for fault in faults:
+            if fault.needs:
+                self.require(fault.needs)
+            fault.apply(signal, self._rng)
+        self._last_wearing = signal.words()
+        self.play(self._last_wearing)
+
+    def take_off(self, seconds: float = 2) -> None:
+        self.play(unworn(np.ceil(2 * seconds) / 2))
+
+    def enroll(self, person: str, recording: Recording) -> None:
+        """Takes 21 s or more. The first person on a board with no gateway is `owner`."""
+        if self.site or self.people:
+            self.ask(orders.ENROLL, person)
+        elif person != OWNER:
+            raise BadInput(f"the first person on a board with no gateway must be {OWNER}")
+        self.wear(recording)
+        self.take_off()
+        self.expect(events.ENROLLED)
+        self.settle()
+        self._unexpected = len(self.events)
+
+    def expect(self, kind: str, reason: str | None = None) -> Event:
+        """The next such event that has happened. Those before it are passed over."""
+        for number, event in enumerate(self.events[self._unexpected :], self._unexpected + 1):
+            if event.kind == kind and reason in (None, event.reason):
+                self._unexpected = number
+                return event
+        raise AssertionError(f"expected {kind} {reason or ''}, but saw: {self._lately()}")
+
+    def expect_no(self, kind: str) -> None:
+        """Since the last event that was expected."""
+        if any(event.kind == kind for event in self.events[self._unexpected :]):
+            raise AssertionError(f"expected no {kind}, but saw: {self._lately()}")
+
+    @_recorded
+    def play(self, words: Words) -> None:
+        for start in range(0, len(words), step := _BLOCKS_AT_ONCE * BLOCK):
+            stretch = words[start : start + step]
+            if SENSOR_MODELS in self.abilities:
+                was_off = not self.played or self.played[-1][-1, 0] >= OFF
+                preset, rng = self._provisioner.preset, self._adc_rng
+                self._simulated.feed(
+                    analog.through_amplifier_and_adc(stretch, preset, was_off, rng)
+                )
+            self.played.append(stretch)
+            self._catch_up(stretch)
+
+    @_recorded
+    def ask(self, action: str, person: str) -> None:
+        """Enroll, extend or confirm, as an operator or as whoever holds the board's key."""
+        if self.site:
+            self.site.ask(action, person)
+        else:
+            self._remote.ask(action, person=person)
+        self._catch_up()
+
+    @_recorded
+    def settle(self) -> None:
+        """Wait until the board holds all whom its gateway has enrolled."""
+        if self.site:
+            self.site.expect(events.ENROLLED)
+        self._catch_up()
+
+    @_recorded
+    def cut_power(self) -> None:
+        self.require(POWER)
+        if wire := self.line.unplug():
+            wire.close()
+        self._target.cut_power()
+        self._plug()
+        self._catch_up()
+
+    @_recorded
+    def change(self, /, **facts: object) -> None:
+        """The surroundings of a simulated board, as `SimulatedBoard.change` lists them."""
+        self.require(SENSOR_MODELS)
+        self._simulated.change(**facts)
+
+    @_recorded
+    def spoil_line(self, /, **chances: float) -> None:
+        """As `LineFaults` lists them. With none, the line is clean again."""
+        self.line.faults = LineFaults(**chances)
+
+    @_recorded
+    def replug(self) -> None:
+        """Close the port, for long enough that a gateway misses the board."""
+        if wire := self.line.unplug():
+            wire.close()
+        if self.site:
+            self.site.expect("offline")
+        self._plug()
+        self._catch_up()
+
+    @_recorded
+    def replay_frames(self) -> None:
+        """Send the board again every sealed frame that it has been sent."""
+        for _, way, line in list(self.line.transcript):
+            if (
+                way == ">"
+                and line.startswith(b"PG:")
+                and frames.from_line(line)[:2] == frames.SEALED
+            ):
+                self.line.write(line)
+                self._catch_up()
+
+    @_recorded
+    def set_broker(self, running: bool) -> None:
+        if self.site is None:
+            raise BadInput("there is no broker without a gateway")
+        self.site.set_broker(running)
+
+    def heap_bytes(self) -> int:
+        self._catch_up()
+        return int(self.line.exchange(weigh=True)["heap"])
+
+    def check_for_leaks(self) -> None:
+        """Repeats the last wearing. After the first time, the heap must not keep growing."""
+        if self._last_wearing is None:
+            return
+        self.line.faults, sizes = LineFaults(), list[int]()
+        while len(sizes) < 2 or sizes[-1] > sizes[-2] + _HEAP_NOISE:
+            if len(sizes) == 4:
+                raise AssertionError(
+                    f"the heap leaks: over pairs of wearings it held {sizes} bytes"
+                )
+            for _ in range(2):
+                self.play(self._last_wearing[:_LEAK_WEARING])
+                self.take_off()
+            sizes.append(self.heap_bytes())
+
+    @property
+    def _simulated(self) -> SimulatedBoard:
+        assert isinstance(self._target, Virtual)
+        assert isinstance(self._target.board, SimulatedBoard)
+        return self._target.board
+
+    def _wipe(self) -> None:
+        wire = Wire(self._target.port())
+        try:
+            self._device = self._provisioner.wipe(
+                wire, self._setup, SENSOR_MODELS in self.abilities
+            )
+        except BaseException:
+            wire.close()
+            raise
+        self._plug(wire)
+        self._remote = Remote(self.line, self._devices.find)
+        self._catch_up()
+
+    def _plug(self, wire: Wire | None = None) -> None:
+        wire = wire or Wire(self._target.port(), wait_s=10)
+        wire.is_paced = self._provisioner.preset == "esp32" and not isinstance(
+            self._target, Virtual
+        )
+        self.line.plug(wire)
+
+    def _catch_up(self, stretch: Words | None = None) -> None:
+        request: dict[str, object] = {}
+        if SENSOR_MODELS not in self.abilities:
+            blocks = [] if stretch is None else np.split(stretch, len(stretch) // BLOCK)
+            request["blocks"] = [self._as_texts(block) for block in blocks]
+        answer = self.line.exchange(**request)
+        self.wearer, self.people = answer["wearer"], answer["people"]
+        self.events += [Event(self.seconds - ago / 1000, *rest) for ago, *rest in answer["events"]]
+
+    def _as_texts(self, block: Words) -> list[str]:
+        columns = [block[:, ("ecg", "ppg").index(signal)] for signal in self._setup.signals]
+        if np.max(columns) >= OFF:
+            return []
+        return [base64.b64encode(column.astype("<u2").tobytes()).decode() for column in columns]
+
+    def _lately(self) -> str:
+        return ", ".join(map(str, self.events[self._unexpected :][-12:])) or "nothing"

@@ -1,0 +1,201 @@
+"""The rig, run as its users run it: by another process, in an empty folder."""
+
+import json
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from pulsegate import BadInput
+from pulsegate.board import image
+from pulsegate.board.wire import Wire
+from pulsegate.home import emulator_folder
+from pulsegate.rig import targets
+from pulsegate.rig.bench_file import choose_boards
+from pulsegate.rig.scenario import load_scenario
+from pulsegate.rig.simulated import SimulatedBoard, install
+from pulsegate_fw.flash import Flash
+from pulsegate_fw.link import injection
+
+ROOT = Path(__file__).parents[2]
+SCENARIOS = ROOT / "hil_tests/scenarios"
+
+pytestmark = pytest.mark.usefixtures("micropython")
+
+
+def example(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.search(rf"```{language}\n(.*?)```", text, re.DOTALL)[1]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "mine").mkdir()
+    monkeypatch.chdir(tmp_path / "mine")
+    Path("test_mine.py").write_text(example("rig.md", "python"))
+
+
+def run(module, *arguments):
+    command = [sys.executable, "-m", *module.split(), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def passes(module, *arguments):
+    code, output = run(module, *arguments)
+    assert (code, "skipped" in output) == (0, False), output
+    return output
+
+
+def test_the_manuals_examples_pass_also_on_the_users_own_program():
+    Path("main.py").write_text(example("firmware.md", "python"))
+    Path("mine.scenario").write_text(example("rig.md", "scenario"))
+    assert "2 passed" in passes("pytest", "--rig-board=simulated:esp32")
+    assert "over serial" in passes("pytest", "test_mine.py", "--rig-main=main.py", "--rig-serial")
+
+
+@pytest.mark.parametrize(
+    ("file", "sound", "broken", "scenario"),
+    [
+        ("sensors/sampler.py", "worn and sensor.contact", "worn", "lead_off_chatter"),
+        ("link/frames.py", "counter <= self._received", "False", "replayed_confirmation"),
+        ("auth/recognizer.py", "self._opening[people - 1]", "-(1 << 21)", "owner_and_stranger"),
+    ],
+)
+def test_the_suite_catches_a_broken_check(file, sound, broken, scenario):
+    source = Path(shutil.copytree(image.SOURCE, "firmware")) / file
+    assert sound in source.read_text()
+    source.write_text(source.read_text().replace(sound, broken))
+    code, output = run("pytest", SCENARIOS / f"{scenario}.scenario", "--rig-firmware=firmware")
+    assert (code, "1 failed" in output, f"{scenario}.scenario:" in output) == (1, True, True), (
+        output
+    )
+
+
+def test_a_leak_fails_the_test():
+    leaky = "kept = []\n" + example("firmware.md", "python").replace("=print", "=kept.append")
+    Path("main.py").write_text(leaky)
+    code, output = run("pytest", "--rig-main=main.py")
+    assert (code, "the heap leaks" in output) == (1, True), output
+
+
+def test_a_failure_leaves_evidence_that_replays_exactly():
+    steps = (
+        "enroll owner\nwear owner 12 motion\ncut_power\nwear stranger 9\nexpect held\nexpect held"
+    )
+    Path("<b>.scenario").write_text(steps)
+    code, output = run("pulsegate rig run", "<b>.scenario", "--seed", 7)
+    assert (code, "<b>.scenario:6: expect held" in output) == (1, True), output
+    (evidence,) = Path("rig-results").glob("*/")
+    assert (evidence / "transcript.txt").read_text().startswith("seed 7\n")
+    page, junit = (Path("rig-results", name).read_text() for name in ("report.html", "junit.xml"))
+    assert "data:image/png" in page
+    assert "&lt;b&gt;.scenario" in page
+    assert all("a simulated pico" in text for text in (page, junit))
+
+    passes("pulsegate rig run", evidence / "recorded.session")
+    Path("main.py").write_text(example("firmware.md", "python").replace("led=25", "mode='touch'"))
+    code, output = run("pulsegate rig run", evidence / "recorded.session", "--main", "main.py")
+    assert (code, "and is now" in output) == (1, True), output
+
+
+@pytest.fixture
+def on_a_port(tmp_path, micropython):
+    """A simulated board that the rig knows only as a port, with a power switch that it can call."""
+    with ExitStack() as stack:
+        board = stack.enter_context(SimulatedBoard(tmp_path / "flash", micropython))
+        switch, stop = tmp_path / "power was cut", threading.Event()
+
+        def serve_switch():
+            while not stop.wait(0.02):
+                if switch.exists():
+                    board.cut_power()
+                    switch.unlink()
+
+        (thread := threading.Thread(target=serve_switch)).start()
+        stack.callback(thread.join)
+        stack.callback(stop.set)
+        wait = f"while [ -e '{switch}' ]; do sleep 0.05; done"
+        Path("bench.toml").write_text(
+            f'[boards.absent]\nserial_number = "none"\n[boards.desk]\nport = "{board.port}"\n'
+            f'power_off = "touch \'{switch}\'"\npower_on = "{wait}"\noff_s = 0'
+        )
+        yield board
+
+
+def test_a_real_port_skips_what_it_cannot_do(on_a_port):
+    files = [SCENARIOS / f"{name}.scenario" for name in ("impostor_cuts_the_power", "brown_out")]
+    _, output = run("pulsegate rig run", *files, "--bench", "bench.toml")
+    assert "1 passed, 1 skipped" in output
+    assert "needs sensor models" in output
+    assert f"desk, a board on {on_a_port.port}" in output
+    options = ("--board", on_a_port.port, "--require-hardware", "--json")
+    code, output = run("pulsegate rig run", *files, *options)
+    assert (code, json.loads(output.splitlines()[0])["failures"]) == (1, 2)
+
+
+def test_a_hung_board_is_recovered(on_a_port, tmp_path):
+    hang = "import micropython, os, time\nos.remove('main.py')\nmicropython.kbd_intr(-1)\n"
+    (tmp_path / "flash/main.py").write_text(hang + "while True: time.sleep_ms(100)")
+    on_a_port.cut_power()
+    passes("pytest", "--rig-bench=bench.toml")
+
+
+def test_a_live_board_is_not_wiped_and_takes_no_injection(on_a_port, tmp_path, store, model):
+    install(tmp_path / "flash", model)
+    flash = Flash(str(tmp_path / "flash/pulsegate"))
+    flash.write("device", record := store.devices.add(test=False).flash_record())
+    on_a_port.cut_power()
+    code, output = run("pytest", "--rig-bench=bench.toml")
+    assert (code, "not a test board" in output) == (1, True), output
+    assert (flash.read("device"), on_a_port.receipt["resets"]) == (record, 0)
+    with closing(Wire(on_a_port.port)) as wire:
+        wire.write(injection.encode({"number": 1, "blocks": []}))
+        on_a_port.take_off(2)
+        assert injection.MARK not in wire.read()
+
+
+def test_a_board_is_found_by_its_serial_number_and_locked(monkeypatch, tmp_path):
+    plugged = [SimpleNamespace(serial_number=n, device=f"/dev/{n}") for n in ("A", str(tmp_path))]
+    monkeypatch.setattr(targets, "comports", lambda: plugged)
+    Path("bench.toml").write_text(f'[boards.one]\nserial_number = "{tmp_path}"')
+    entries = choose_boards(None, Path("bench.toml"))
+    with targets.claim(entries) as claimed:
+        assert claimed.target.port() == f"/dev/{tmp_path}"
+        with pytest.raises(targets.Unavailable, match="another run"), targets.claim(entries):
+            pass
+
+
+@pytest.mark.usefixtures("emulator")
+def test_a_uf2_is_emulated_and_installed_through_its_port():
+    binary = (emulator_folder() / "micropython.bin").read_bytes()
+    with Path("pico.uf2").open("wb") as file:
+        for at in range(0, len(binary), 256):
+            header = struct.pack("<6I", 0x2000, 0x10000000 + at, 256, at // 256, 0, 0xE48BFF56)
+            file.write(b"UF2\nWQ]\x9e" + header + binary[at : at + 256].ljust(480, b"\0"))
+    assert "emulated by rp2040js" in passes("pytest", "--rig-board=emulated:pico.uf2")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("waer owner 5", "the steps are"),
+        ("wear owner", "missing a required argument: 'seconds'"),
+        ("wear owner long", "valid number"),
+        ("wear owner 5 wind", "the faults are"),
+        ("expect openned", "no such event"),
+        ("line drop=2", "perhaps a chance"),
+        ("board ad8233", "ad8232"),
+    ],
+)
+def test_a_mistake_in_a_scenario_names_its_line(line, message):
+    Path("a.scenario").write_bytes(f"\ufeff# A comment\r\n{line}\r\n".encode())
+    with pytest.raises(BadInput, match=f"a.scenario:2: {line}: .*{message}"):
+        load_scenario(Path("a.scenario"))
