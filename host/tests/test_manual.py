@@ -9,6 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from pulsegate.cli import main
+from pulsegate.config import Config, read_toml
+from pulsegate.gateway.service import Gateway
 from pulsegate_models.synthetic import synthetic_wearer
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -29,6 +31,19 @@ def files(tmp_path, monkeypatch):
 def test_the_commands():
     for line in examples("recordings.md", "console")[0].splitlines():
         assert CliRunner().invoke(main, shlex.split(line)[2:]).exit_code == 0, line
+
+
+def test_the_gateways_settings(tmp_path):
+    (tmp_path / "gateway.toml").write_text(examples("gateway.md", "toml")[0])
+    assert read_toml(tmp_path / "gateway.toml", Config).share == "1/2"
+
+
+def test_the_operators_client(store, mosquitto, monkeypatch, model, capsys):
+    monkeypatch.setenv("PULSEGATE_BROKER", mosquitto.url)
+    store.people.add("ann", model.enroll(synthetic_wearer(1, 10)))
+    with Gateway(store, mosquitto.address):
+        exec(examples("mqtt.md", "python")[0], {})
+    assert "['ann']" in capsys.readouterr().out
 
 
 def test_the_python_api(capsys):

@@ -48,7 +48,9 @@ def run(files: tuple[Path, ...], out: Path, require_hardware: bool, **options: o
         # Whatever project this is run in, its own pytest settings and tests stay out of it.
         (settings := Path(folder, "pytest.ini")).write_text("[pytest]\npython_files =\n")
         arguments += ["-c", str(settings), "--rootdir=.", "--noconftest", "-p", "no:cacheprovider"]
-        code = pytest.main([*arguments, "-v", "-rs", "--no-header", *map(str, files)])
+        code = pytest.main(
+            [*arguments, "-v", "-rs", "--assert=plain", "--no-header", *map(str, files)]
+        )
     if wants_json() and junit.exists():
         suite = ElementTree.parse(junit).getroot()[0].attrib
         counts = {name: int(suite[name]) for name in ("tests", "failures", "errors", "skipped")}

@@ -143,7 +143,9 @@ class Board:
             if event.kind == kind and reason in (None, event.reason):
                 self._unexpected = number
                 return event
-        raise AssertionError(f"expected {kind} {reason or ''}, but saw: {self._lately()}")
+        raise AssertionError(
+            f"expected {f'{kind} {reason}' if reason else kind}, but saw: {self._lately()}"
+        )
 
     def expect_no(self, kind: str) -> None:
         """Since the last event that was expected."""
