@@ -87,7 +87,8 @@ def test_a_leak_fails_the_test():
 
 
 def test_a_failure_leaves_evidence_that_replays_exactly():
-    steps = "enroll owner\nwear owner 12 motion=0.02\ncut_power\nwear stranger 9\nexpect held\nexpect held"
+    steps = "enroll owner\nwear owner 12 motion=0.02\ncut_power\nwear stranger 9"
+    steps += "\nexpect held" * 2
     Path("<b>.scenario").write_text(steps)
     code, output = run("pulsegate rig run", "<b>.scenario", "--seed", 7)
     assert (code, "<b>.scenario:6: expect held" in output) == (1, True), output

@@ -113,7 +113,7 @@ def _denial(outcomes: queue.SimpleQueue[Any]) -> str:
 
 def _write(store: Store) -> None:
     store.keys.write_note("probe", "probe")
-    store.keys.destroy("probe")
+    store.keys.remove_note("probe")
     store.responses.keep("probe", secrets.token_hex(8), 0)
 
 

@@ -103,7 +103,7 @@ class Audit:
 
     def accept_loss(self) -> None:
         """After a restore has said in the log itself which entries are gone."""
-        self._keys.destroy(_HEAD)
+        self._keys.remove_note(_HEAD)
 
     @cached_property
     def _key(self) -> bytes:

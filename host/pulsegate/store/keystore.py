@@ -80,12 +80,13 @@ class Keystore:
         return (self.folder / name).exists()
 
     def destroy(self, name: str) -> None:
-        """Also any draft that a crash has left, since it may be a copy."""
+        """Also any draft that a crash has left beside it, since that may be a copy."""
         path = self.folder / name
-        if path.parent.exists():
-            for doomed in (path, *path.parent.glob(f"{DRAFT_PREFIX}*")):
-                doomed.unlink(missing_ok=True)
-            sync_folder(path.parent)
+        path.unlink(missing_ok=True)
+        self._sweep(path.parent)
+
+    def remove_note(self, name: str) -> None:
+        (self.folder / name).unlink(missing_ok=True)
 
     def note(self, name: str) -> str | None:
         """A note is no secret, but must outlast the database."""
@@ -130,7 +131,14 @@ class Keystore:
                     self._reseal(name, generation)
         with self._database.writing():
             self._master.drop_older_than(generation, new_secret or self._master.secret)
+            self._sweep(self.folder)
         return len(names)
+
+    def _sweep(self, folder: Path) -> None:
+        if folder.exists():
+            for draft in folder.glob(f"{DRAFT_PREFIX}*"):
+                draft.unlink(missing_ok=True)
+            sync_folder(folder)
 
     def _reseal(self, name: str, generation: int) -> None:
         path = self.folder / name

@@ -194,6 +194,15 @@ def test_an_old_micropython_is_refused():
     assert [image.architecture_of("", mpy) for mpy in (0x1306, 0x2B06)] == ["armv6m", "xtensawin"]
 
 
+@pytest.mark.parametrize("desk", ["pico-w"], indirect=True)
+def test_joining_over_wifi_waits_for_the_broker(ready, mosquitto):
+    ready.board.change(wifi=["home", "right"])
+    joining = f"join --wifi home --broker {mosquitto.url} --wifi-key"
+    assert "cannot join home" in ready.refusal(joining, "wrong")
+    assert ready.succeed(joining, "right")["people"] == []  # the owner came with the first try
+    assert ready.succeed("status")["network"] == "connected"
+
+
 def test_joining_brings_the_people_and_a_wipe_forgets_the_key(ready, store, model):
     store.people.add("owner", model.enroll(synthetic_wearer(2, 20)))
     assert "--rename owner=NAME" in ready.refusal("join")
