@@ -76,6 +76,7 @@ class Config(Table):
     ports: list[str] = []
     models: list[str] = []  # besides the shipped ones
     share: Annotated[str, AfterValidator(_share)] = "1/1"
+    cloud: File | None = None  # the public folder from `cloud setup`
     broker: BrokerSettings = BrokerSettings()
     store: StoreSettings = StoreSettings()
     web: WebSettings = WebSettings()

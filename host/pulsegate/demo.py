@@ -6,17 +6,19 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pulsegate.board.remote import Remote
 from pulsegate.board.wire import Wire
 from pulsegate.config import Config
-from pulsegate.gateway.api import Enroll
+from pulsegate.gateway.api import Confirm, Enroll, GiveConsent
 from pulsegate.gateway.client import Operator
 from pulsegate.gateway.mqtt import BrokerAddress, Connection
 from pulsegate.gateway.own_broker import own_broker
 from pulsegate.gateway.requests import OPERATOR_KEY
+from pulsegate.gateway.roster import Models
 from pulsegate.gateway.service import Gateway
 from pulsegate.gateway.topics import Topics
 from pulsegate.lease import key_purpose, verify_lease
@@ -28,6 +30,8 @@ from pulsegate_models.datasets.catalog import folder
 from pulsegate_models.model import load_model
 from pulsegate_models.recordings import Recording, read
 from pulsegate_models.synthetic import synthetic_wearer
+
+AUDIENCE = "clinic"
 
 _PERSON = "owner"
 _STEP_TIMEOUT_S = 10
@@ -69,7 +73,7 @@ def real_cast(data: Path) -> Cast:
 class Demo:
     """Keeps its state in a temporary folder, and leaves nothing behind."""
 
-    def __init__(self, model: str, microlite: bool = False) -> None:
+    def __init__(self, model: str, microlite: bool = False, cloud: bool = False) -> None:
         with ExitStack() as stack:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             store = stack.enter_context(closing(Store(scratch / "gateway")))
@@ -89,7 +93,15 @@ class Demo:
             )
             key = store.keys.signing_key(OPERATOR_KEY)
             self._operator = stack.enter_context(Operator(broker, topics, key))
-            stack.enter_context(Gateway(store, broker, Config(ports=[board.port], models=[model])))
+            config = Config(ports=[board.port], models=[model])
+            if cloud:
+                from pulsegate.cloud.local import local_cloud
+
+                known = Models(load_model(model))
+                config.cloud = stack.enter_context(local_cloud(scratch / "cloud", store, known))
+            self.cloud = config.cloud
+            self.tokens: list[str] = []
+            stack.enter_context(Gateway(store, broker, config))
             self.close = stack.pop_all().close
 
     def run(self, cast: Cast, on_step: Callable[[Step], None]) -> bool:
@@ -114,6 +126,12 @@ class Demo:
             ("The owner takes it off", take_off, events.ENDED),
             ("A stranger tries it", lambda: visit(cast.stranger), events.NO_MATCH),
         ]
+        if self.cloud:
+            plan.insert(4, ("The owner consents, and signs in to a clinic", self._sign_in, "token"))
+            plan += [
+                ("An operator mistakes them for the owner", partial(self._confirm, cast), "lease"),
+                ("The stranger tries to sign in to the clinic", self._sign_in, "no_token"),
+            ]
         for action, act, expected in plan:
             act()
             heard = self._listen(expected)
@@ -122,6 +140,31 @@ class Demo:
             if not step.as_expected:
                 return False
         return True
+
+    def _confirm(self, cast: Cast) -> None:
+        self._operator.call(Confirm(person=_PERSON, device=self._device.id))
+        for event in self._operator.events(_STEP_TIMEOUT_S):
+            if event.event == events.CONFIRMING:
+                break
+        self.board.wear(cast.stranger)
+
+    def _sign_in(self) -> None:
+        """As a service would, it checks the token against the verifier's published keys."""
+        from pulsegate.cloud.relying import TEST_PREFIX, RelyingParty
+        from pulsegate.cloud.state import AUTHORITY, read_addresses
+
+        assert self.cloud
+        self._operator.call(GiveConsent(person=_PERSON))
+        outcome = {"event": "no_token", "reason": "(the encrypted match failed)"}
+        if token := self._operator.cloud_token(_PERSON, AUDIENCE):
+            self.tokens.append(token)
+            issuers = {read_addresses(self.cloud).verifier: self.cloud / AUTHORITY}
+            identity = RelyingParty(TEST_PREFIX + AUDIENCE, issuers).verify(token)
+            outcome = {
+                "event": "token",
+                "reason": f"for pseudonym {identity.subject} (signature verified)",
+            }
+        self._heard.put((self._topics.response, json.dumps(outcome).encode()))
 
     def _listen(self, expected: str) -> list[dict[str, Any]]:
         heard = []
@@ -135,7 +178,7 @@ class Demo:
         with suppress(queue.Empty):
             while True:
                 topic, payload = self._heard.get(timeout=within_s)
-                if topic == self._topics.event(self._device.id):
+                if topic != self._topics.lease(self._device.id, test=True):
                     yield {"topic": topic} | json.loads(payload)
                 else:
                     lease = verify_lease(payload, self._lease_key, test=True)

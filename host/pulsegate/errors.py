@@ -19,6 +19,11 @@ CODES = {
     "device_full": "A device holds at most five people",
     "enrollment_full": "An enrollment holds at most eight sittings",
     "nothing_to_undo": "Nothing has been added to the enrollment",
+    "no_cloud": "The gateway has no cloud; set `cloud` in gateway.toml",
+    "no_consent": "The person has not agreed to the cloud",
+    "not_wearing": "The person holds no live lease on this gateway",
+    "cloud_down": "The cloud is out of reach",
+    "cloud_refused": "The cloud refused, for the reason in the message",
     "no_response": "Made by the client: no gateway answered in time",
 }
 

@@ -106,10 +106,11 @@ def test_every_action_works_and_every_message_is_as_documented(office):
         api.Cancel(device=device), api.Confirm(**about), api.Undo(person=NAME),
         api.Unassign(**about),
         api.Assign(**about), api.SetPolicy(policy="lenient", device=device), api.ListPeople(),
+        api.GiveConsent(person=NAME), api.Withdraw(person=NAME),
         api.GetHealth(), api.RevokeDevice(device=device), api.Erase(person=NAME),
     ]  # fmt: skip
     results = {request.action: office.call(request) for request in requests}
-    assert results.keys() == api.ACTIONS.keys()
+    assert api.ACTIONS.keys() - results.keys() == {"cloud_token"}  # which test_cloud.py covers
     (listed,) = [one for one in results["list_devices"].devices if one.device == device]
     assert (listed.label, listed.wearer, listed.online, listed.people) == (NAME, NAME, True, [NAME])
     assert results["list_people"].people == [api.Person(person=NAME, devices=[device])]

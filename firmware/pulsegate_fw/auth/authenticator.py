@@ -11,7 +11,8 @@ from pulsegate_fw.auth.recognizer import Recognizer
 from pulsegate_fw.auth.roster import Roster
 from pulsegate_fw.auth.session import CONFIRM, MODES, TOUCH, TOUCH_MS, WEAR, Session
 from pulsegate_fw.flash import Flash
-from pulsegate_fw.signal.filters import BLOCK_MS
+from pulsegate_fw.signal.filters import BLOCK_MS, RATE_HZ
+from pulsegate_fw.signal.summary import INTERVAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Authenticator:
         self.session: Session | None = None
         self.now_ms = 0
         self.looks = 0
+        self.reading: tuple[str, int, bool] | None = None  # whose, beats a minute, and if verified
         self._report = report
         self._mode = mode
         self._observer = Observer(recognizer.signals, observer.ATTEMPT)
@@ -188,8 +190,11 @@ class Authenticator:
         if reason:
             self._interrupt(reason)
             return
-        if embedding:
+        if look and look.beats and embedding:
             matched = self.recognizer.holds(embedding, session.opening)
+            interval = look.beats[self.recognizer.signals[0]][INTERVAL]
+            verified = matched and session.method == events.HEARTBEAT
+            self.reading = (session.person, (60 * RATE_HZ + interval // 2) // interval, verified)
             session.record_look(matched, self.now_ms)
             if matched:
                 self._report(session.event(events.HELD, embedding))

@@ -33,8 +33,11 @@ class Recognizer(Embedder):
     def opens(self, embedding: "array[int]", template: "array[int]", people: int) -> bool:
         """Whether a look may open a session, on a board where `people` are enrolled."""
         return people <= MOST_PEOPLE and (
-            similarity(embedding, template) >= self._opening[people - 1]
+            similarity(embedding, template) >= self.opening_threshold(people)
         )
+
+    def opening_threshold(self, people: int) -> int:
+        return self._opening[people - 1]
 
     def identify(self, embedding: "array[int]", templates: "dict[str, array[int]]") -> str | None:
         """The nearest person, if they are near enough to open a session."""

@@ -58,6 +58,7 @@ class Agent:
         self._wearings = 0
         self._window = ""  # the last of an operator's windows, which is never entered twice
         self._in_window = False
+        self._heart_rates_of: list[str] = []  # those who have agreed
         self._blocks_to_trace = 0
         self._traced: "list[array[int]] | None" = None
         self._done: "dict[str, Any]" = {"id": ""}  # the answer to the last command
@@ -110,12 +111,16 @@ class Agent:
                 fields["embeddings"] = [to_text(embedding) for embedding in event.embeddings]
                 fields["looks"] = looks_to_text(event.looks)
             self._send(event.kind, fields)
+        reading, self._authenticator.reading = self._authenticator.reading, None
+        if reading and reading[0] in self._heart_rates_of:
+            self._send("reading", {"person": reading[0], "bpm": reading[1], "verified": reading[2]})
 
     def _follow_gateway(self, orders: "dict[str, Any]") -> None:
         authenticator = self._authenticator
         if "people" in orders:
             authenticator.roster.assign(orders["people"], orders["revision"], orders["policy"])
             authenticator.review()
+        self._heart_rates_of = orders.get("heart_rates", [])
         self._blocks_to_trace = _TRACED_BLOCKS if orders.get("trace") else 0
         window = orders.get("window")
         if window is None and self._in_window:

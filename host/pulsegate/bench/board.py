@@ -119,7 +119,7 @@ def wearing_figures(model: Model, recording: Recording) -> dict[str, Any]:
                 words, Link(store.devices.find, bench.wire.write, clock=bench.clock), gateway
             )
     held = [note for note in notes if note[0] == "held"]
-    if len(held) < _RENEWALS:
+    if len(held) < _RENEWALS or not audience.leases:
         raise BadInput("the emulated board did not hold this wearer's session")
     return {
         "cpu_fraction": (counts[-1][1] - counts[0][1]) / (counts[-1][0] - counts[0][0]),
@@ -127,7 +127,7 @@ def wearing_figures(model: Model, recording: Recording) -> dict[str, Any]:
         "opening_latency_ms": next(late for kind, late, *_ in notes if kind == "opened") / 1000,
         "heap_bytes": max(heap for _, _, heap, _ in notes),
         "lost_samples": notes[-1][3],
-        "leases": audience.leases,
+        "renewals": len(held),
     }
 
 
@@ -140,6 +140,8 @@ class _Audience:
 
     def announce(self, *_: object) -> None:
         pass
+
+    measure = announce
 
     def vouch(self, *_: object) -> None:
         self.leases += 1

@@ -7,6 +7,7 @@ import click
 from pulsegate.cli import (
     bench,
     board,
+    cloud,
     data,
     demo,
     evaluate,
@@ -62,6 +63,7 @@ for _command in (
     board.board,
     gateway.gateway,
     watch.watch,
+    cloud.cloud,
     rig.rig,
     data.data,
     train.train,

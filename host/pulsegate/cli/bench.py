@@ -71,3 +71,13 @@ def gateway(devices: int, people: int, seconds: int) -> None:
 
     figures = gateway_figures(devices, people, seconds)
     report(figures, in_words(figures))
+
+
+@bench.command()
+@json_option
+def cloud() -> None:
+    """Measure an encrypted match beside TenSEAL's own dot product, and a whole verification."""
+    from pulsegate.bench.cloud import cloud_figures
+
+    figures = cloud_figures()
+    report(figures, in_words(figures))

@@ -1,6 +1,8 @@
 """Options, output and exit codes that the commands share."""
 
 import json
+import signal
+import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -104,6 +106,19 @@ def describe_event(event: Mapping[str, Any], extend_command: str) -> str:
         words.append(f"{event['percent']}%")
     advice = (guidance | ADVICE).get(event.get("reason") or event["event"])
     return " ".join(words) + (f": {advice}" if advice else "")
+
+
+def catch_stop_signals() -> Callable[[], None]:
+    """Returns a function that returns once Ctrl-C or SIGTERM has come."""
+    stop = threading.Event()
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, lambda *_: stop.set())
+
+    def wait() -> None:
+        while not stop.wait(1):  # Windows cannot interrupt an endless wait
+            pass
+
+    return wait
 
 
 def open_store() -> "Store":

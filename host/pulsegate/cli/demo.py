@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     default="viper",
     help="Our own kernels, or TFLite Micro through the `microlite` module.",
 )
+@click.option("--cloud", is_flag=True, help="Go on to an encrypted match, and a token.")
 @json_option
-def demo(data: Path | None, model: str, engine: str) -> None:
+def demo(data: Path | None, model: str, engine: str, cloud: bool) -> None:
     """Run the whole system on a simulated board."""
     from contextlib import closing
 
@@ -35,7 +36,7 @@ def demo(data: Path | None, model: str, engine: str) -> None:
         steps.append(step)
         _say(f"\n{step.action}", *map(_describe, step.heard))
 
-    with closing(Demo(model, microlite=engine == "tflm")) as system:
+    with closing(Demo(model, microlite=engine == "tflm", cloud=cloud)) as system:
         board = f"simulated, in {system.board.runs_on}"
         _say(f"Signal: {cast.description}", f"Board:  {board}", f"Engine: {system.engine}")
         as_expected = system.run(cast, on_step)
@@ -59,7 +60,7 @@ def _say(*lines: str) -> None:
 
 
 def _describe(message: dict[str, Any]) -> str:
-    _, _, branch, _ = message["topic"].split("/")
+    branch = message["topic"].split("/")[2]
     words = [message[key] for key in ("event", "person", "reason") if key in message]
     if "expires_at" in message:
         words.append(f"(signature verified, {message['expires_at'] - time.time():.0f} s left)")

@@ -2,9 +2,11 @@
 
 import logging
 from collections import Counter, deque
+from collections.abc import Callable
 
 from pulsegate.gateway.activity import CONFIRMED, REFUSED
 from pulsegate.gateway.api import Event
+from pulsegate.gateway.board import Evidence
 from pulsegate.gateway.home_assistant import HomeAssistant
 from pulsegate.gateway.mqtt import Connection
 from pulsegate.gateway.topics import Topics
@@ -29,6 +31,7 @@ class Announcer:
     ) -> None:
         self.events = Counter[str]()
         self.leases = 0
+        self.on_reading: Callable[[str, str, bool, int, bool], None] | None = None
         self._store = store
         self._topics = topics
         self._mqtt = mqtt
@@ -62,6 +65,14 @@ class Announcer:
         self._mqtt.publish(self._topics.lease(device.id, device.test), lease, perishable=True)
         if self._home_assistant:
             self._home_assistant.present(person_id, name, device.test)
+
+    def note_verification(self, evidence: Evidence, accepted: bool) -> None:
+        action = "cloud_accepted" if accepted else "cloud_rejected"
+        self._unwritten.append(Entry(GATEWAY, action, evidence.person_id, evidence.device))
+
+    def measure(self, person_id: str, pseudonym: str, test: bool, bpm: int, verified: bool) -> None:
+        if self.on_reading:
+            self.on_reading(person_id, pseudonym, test, bpm, verified)
 
     def write_audit_log(self) -> None:
         """In batches, so that no report waits for the disk. What fails is kept for the next."""

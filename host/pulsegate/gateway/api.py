@@ -11,6 +11,7 @@ Name = Annotated[
     str, AfterValidator(checked_name), Field(description="1 to 64 printable characters")
 ]
 DeviceId = Annotated[str, Field(pattern=f"^{DEVICE_ID}$")]
+CloudId = Annotated[str, Field(pattern=r"^[0-9a-f]{8,64}$")]
 Policy = Literal["standard", "lenient"]
 PageSize = Annotated[int, Field(ge=1, le=500)]
 Cursor = Annotated[str, Field(pattern=r"^[^\x00]*$", description="The last page's `next`")]
@@ -192,6 +193,39 @@ class SetPolicy(Request[Done], action="set_policy"):
 
     policy: Policy | None = None
     device: DeviceId | None = None
+
+
+class Pseudonym(Message):
+    pseudonym: str
+
+
+class SealedToken(Message):
+    """The broker must not read it. Its key is derived from the operator's."""
+
+    accepted: bool
+    sealed: str | None
+
+
+class GiveConsent(Request[Pseudonym], action="consent", result=Pseudonym):
+    """Record that a person agrees to the cloud. This gateway may always verify them."""
+
+    person: Name
+    gateways: list[CloudId] = Field(default=[], max_length=63, description="Others that may")
+    heart_rates: bool = False
+    pseudonym: CloudId | None = Field(default=None, description="If another gateway enrolled them")
+
+
+class Withdraw(Request[Done], action="withdraw"):
+    """Withdraw a person's consent, which erases the cloud's copy."""
+
+    person: Name
+
+
+class GetToken(Request[SealedToken], action="cloud_token", result=SealedToken, changes=False):
+    """Have the cloud verify someone who holds a lease, for a token that a service will take."""
+
+    person: Name
+    audience: str = Field(max_length=256, pattern=r"^[!-~]+$")
 
 
 class GetHealth(Request[Health], action="health", result=Health, changes=False):

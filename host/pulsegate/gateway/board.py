@@ -3,7 +3,8 @@
 import logging
 import re
 import time
-from typing import Any, Protocol
+from array import array
+from typing import Any, NamedTuple, Protocol
 
 from pulsegate.errors import Refused
 from pulsegate.gateway.activity import CONFIRMED, OFFLINE, ONLINE, REFUSED, Activity
@@ -19,11 +20,13 @@ from pulsegate_fw.auth import events
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE
 from pulsegate_fw.auth.roster import MOST_SITTINGS
 from pulsegate_fw.link.orders import CONFIRM, ENROLL, EXTEND
+from pulsegate_fw.vectors import from_text
 from pulsegate_models.errors import BadInput
 from pulsegate_models.model import Model
 
 _RENEWAL_S = 5
 _STATUS_EVERY_S = 60
+_HEART_RATES = range(1, 512)
 _RELAYED = (
     events.ENROLLING, events.COLLECTED, events.CHANGE_POSTURE, events.NOT_ENROLLED,
     events.CONFIRMING, events.NOT_CONFIRMED, events.SUSPENDED, events.ENDED, events.NO_MATCH,
@@ -33,7 +36,22 @@ _RELAYED = (
 log = logging.getLogger(__name__)
 
 
+class Evidence(NamedTuple):
+    """A wearer's latest embedding, vetted, with all that an opening comparison depends on."""
+
+    person_id: str
+    device: str
+    test: bool
+    model: str
+    policy: str
+    people: int
+    embedding: "array[int]"
+
+
 class Audience(Protocol):
+    def measure(
+        self, person_id: str, pseudonym: str, test: bool, bpm: int, verified: bool
+    ) -> None: ...
     def announce(self, event: Event, person_id: str) -> None: ...
     def vouch(
         self, device: Device, name: str, person_id: str, method: str, age_s: float
@@ -57,6 +75,7 @@ class Board:
         self._revision_on_board: str | None = None
         self._status_at = -float("inf")
         self._vouched: tuple[object, ...] = ()
+        self._latest: list[str] = []  # the embeddings behind the last lease
         self._confirmed: tuple[str, ...] = ()
         self._unannounced: list[tuple[str, str, str]] = []  # stored, but not yet on the board
         self.refresh()
@@ -67,6 +86,19 @@ class Board:
         model = None if self._stands_alone else self._models.find(self._model_id, standing.policy)
         self.roster = Roster(self._store, standing, model)
         self.is_stale = False
+
+    def evidence_for(self, name: str) -> Evidence | None:
+        """Only while that person holds a lease."""
+        if self.is_stale:
+            self.refresh()
+        member, model = self.roster.people.get(name), self.roster.model
+        if not (member and model and self._latest and self.activity.wearer == name):
+            return None
+        device, people = self.device, max(len(self.roster.templates), 1)
+        probe = from_text(self._latest[1])
+        return Evidence(
+            member.id, device.id, device.test, model.id, self.standing.policy, people, probe
+        )
 
     def check_window(self, action: str, person: str) -> None:
         people = self.roster.people
@@ -104,6 +136,8 @@ class Board:
             orders["status"] = True
         if self.window:
             orders["window"] = self.window.orders()
+        if self.roster.heart_rates:
+            orders["heart_rates"] = list(self.roster.heart_rates)
         if self.activity.is_watched:
             orders["trace"] = True
         return orders
@@ -157,6 +191,8 @@ class Board:
             raise NotBelieved("other_model")
         if kind in (events.OPENED, events.HELD):
             self._vouch(report, model, age_s)
+        elif kind == "reading":
+            self._pass_on_reading(report)
         elif kind == "trace":
             self.activity.add_blocks(report["blocks"])
         elif kind in (events.ENROLLED, events.EXTENDED):
@@ -170,6 +206,17 @@ class Board:
             self._announce(kind, name, report["reason"], percent=report["percent"] or None)
         else:
             raise NotBelieved("bad_report")
+
+    def _pass_on_reading(self, report: dict[str, Any]) -> None:
+        """It counts as verified only if this gateway has itself vouched for the session."""
+        name, bpm = report["person"], report["bpm"]
+        if (pseudonym := self.roster.heart_rates.get(name)) and bpm in _HEART_RATES:
+            member = self.roster.people[name]
+            verified = report["verified"] is True and self._vouched[1:] == (
+                member.id,
+                events.HEARTBEAT,
+            )
+            self._audience.measure(member.id, pseudonym, self.device.test, int(bpm), verified)
 
     def _use_window(self, report: dict[str, Any], action: str) -> Window:
         window = self.window
@@ -215,6 +262,7 @@ class Board:
             self._vouched, is_due = session, is_due or report["kind"] == events.OPENED
             self._announce(report["kind"], name, method=method)
         self.activity.renew(name)
+        self._latest = report["embeddings"]
         if is_due:
             self._audience.vouch(self.device, name, member.id, method, age_s)
 

@@ -16,7 +16,13 @@ from pulsegate.gateway import api
 from pulsegate.gateway.activity import CONFIRMED
 from pulsegate.gateway.broker import running_broker
 from pulsegate.gateway.mqtt import BrokerAddress, Connection
-from pulsegate.gateway.requests import OPERATOR_KEY, derived_device_key, sign_request
+from pulsegate.gateway.requests import (
+    OPERATOR_KEY,
+    derived_device_key,
+    parse,
+    sign_request,
+    token_vault,
+)
 from pulsegate.gateway.topics import Topics
 from pulsegate.home import home
 from pulsegate.store.devices import Device
@@ -28,6 +34,7 @@ SUCCESSES = (events.ENROLLED, events.EXTENDED, CONFIRMED)
 
 _FAILURES = (events.NOT_ENROLLED, events.NOT_CONFIRMED)
 _RETRY_S = 2
+_CLOUD_TIMEOUT_S = 20
 _MOST_UNREAD = 10_000
 
 
@@ -79,6 +86,17 @@ class Operator:
         """With its key."""
         added = self.call(api.AddDevice(test=test, label=label))
         return Device(added.device, test, derived_device_key(self._key, added.device))
+
+    def cloud_token(self, person: str, audience: str) -> str | None:
+        """None if the cloud does not take the wearer for that person."""
+        request = parse("cloud_token", {"person": person, "audience": audience})
+        if sealed := self.call(request, _CLOUD_TIMEOUT_S).sealed:
+            return (
+                token_vault(self._key)
+                .open(bytes.fromhex(sealed), request.model_dump_json())
+                .decode()
+            )
+        return None
 
     def devices(self) -> Iterator[api.DeviceState]:
         after: str | None = ""

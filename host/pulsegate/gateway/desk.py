@@ -28,12 +28,16 @@ log = logging.getLogger(__name__)
 
 
 class Desk:
-    """`turn` takes the gateway's lock, and afterwards passes any change on to the boards."""
+    """`turn` takes the gateway's lock, and afterwards passes any change on to the boards.
+
+    `look_up` answers a request that changes nothing, and takes the lock as it needs.
+    """
 
     def __init__(
         self,
         store: Store,
         perform: Callable[[Request[Any]], Message],
+        look_up: Callable[[Request[Any]], Message],
         turn: Callable[[], AbstractContextManager[object]],
         is_best_placed: Callable[[Request[Any] | None], bool],
         respond: Callable[[str], None],
@@ -41,6 +45,7 @@ class Desk:
         self.outcomes = Counter[str]()
         self._store = store
         self._perform = perform
+        self._look_up = look_up
         self._turn = turn
         self._is_best_placed = is_best_placed
         self._respond = respond
@@ -83,27 +88,30 @@ class Desk:
             heapq.heappush(self._deferred, (due, next(self._arrivals), opened))
 
     def _answer(self, opened: Opened, repeat: bool) -> None:
-        """A change and its response are stored together, so no crash can come between them."""
-        transaction, store = opened.transaction, self._store
+        transaction = opened.transaction
         try:
-            with self._turn():
-                if not opened.request.changes:
-                    answer = requests.response(transaction, self._perform(opened.request))
-                else:
-                    with store.database.writing("operator") as connection:
-                        if stored := store.responses.find(transaction):
-                            answer = stored if repeat else ""
-                        else:
-                            answer = requests.response(
-                                transaction, self._attempt(opened, connection)
-                            )
-                            store.responses.keep(transaction, answer, opened.expires_at)
+            if opened.request.changes:
+                answer = self._change(opened, repeat)
+            else:
+                answer = requests.response(transaction, self._look_up(opened.request))
+        except Refused as refusal:
+            answer = requests.response(transaction, refusal)
         except OSError as error:
             log.error("cannot write to the store", extra={"problem": str(error)})
             self.outcomes["storage_failed"] += 1
             answer = requests.response(transaction, Refused("storage_failed"))
         if answer:
             self._respond(answer)
+
+    def _change(self, opened: Opened, repeat: bool) -> str:
+        """A change and its response are stored together, so no crash can come between them."""
+        responses = self._store.responses
+        with self._turn(), self._store.database.writing("operator") as connection:
+            if stored := responses.find(opened.transaction):
+                return stored if repeat else ""
+            answer = requests.response(opened.transaction, self._attempt(opened, connection))
+            responses.keep(opened.transaction, answer, opened.expires_at)
+        return answer
 
     def _attempt(self, opened: Opened, connection: Any) -> Message | Refused:
         try:

@@ -118,6 +118,20 @@ class Handlers:
         return api.Done()
 
     @perform.register
+    def _give_consent(self, request: api.GiveConsent) -> api.Pseudonym:
+        person_id = self._store.people.enrolled(request.person).id
+        gateways = sorted({self._store.gateway_id, *request.gateways})
+        given = self._store.consents.give(
+            person_id, gateways, request.heart_rates, request.pseudonym
+        )
+        return api.Pseudonym(pseudonym=given.pseudonym)
+
+    @perform.register
+    def _withdraw(self, request: api.Withdraw) -> api.Done:
+        self._store.consents.withdraw(self._store.people.enrolled(request.person).id)
+        return api.Done()
+
+    @perform.register
     def _get_health(self, request: api.GetHealth) -> api.Health:
         return self._health()
 

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from pulsegate.config import describe
 from pulsegate.errors import Refused
 from pulsegate.gateway.api import ACTIONS, Message, Request
+from pulsegate.store.vault import Vault
 from pulsegate_fw.link.crypto import derive
 
 OPERATOR_KEY = "operator"
@@ -93,8 +94,15 @@ def response(transaction: str | None, outcome: Message | Refused) -> str:
 
 def derived_device_key(operator_key: EllipticCurvePrivateKey, device_id: str) -> bytes:
     """Known to the gateway and its operators, without ever crossing the broker."""
-    secret = operator_key.private_numbers().private_value.to_bytes(32)
-    return derive(secret, bytes.fromhex(device_id), b"device key")
+    return _derived(operator_key, bytes.fromhex(device_id), b"device key")
+
+
+def token_vault(operator_key: EllipticCurvePrivateKey) -> Vault:
+    return Vault(_derived(operator_key, b"", b"cloud tokens"))
+
+
+def _derived(operator_key: EllipticCurvePrivateKey, salt: bytes, purpose: bytes) -> bytes:
+    return derive(operator_key.private_numbers().private_value.to_bytes(32), salt, purpose)
 
 
 def _is_transaction(claimed: object) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pulsegate.store import Store
 from pulsegate.store.devices import Standing
+from pulsegate_fw.auth.recognizer import DEFAULT_POLICY
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import blank, similarity, to_text
 from pulsegate_models.errors import BadInput
@@ -22,6 +23,9 @@ class Models:
         loaded = [*map(load_model, KINDS), *own]
         self._files = {model.id: list(model.files.values()) for model in loaded}
         self._load = cache(lambda model_id, policy: Model(self._files[model_id], policy))
+
+    def all(self) -> list[Model]:
+        return [self._load(model_id, DEFAULT_POLICY) for model_id in self._files]
 
     def find(self, model_id: str, policy: str) -> Model | None:
         return self._load(model_id, policy) if model_id in self._files else None
@@ -44,11 +48,14 @@ class Roster:
         self.model = model
         self.people: dict[str, Member] = {}
         self.templates: dict[str, array[int]] = {}
+        self.heart_rates: dict[str, str] = {}  # the pseudonyms of those who agreed, by name
         self._policy = standing.policy
         for name, person in (
             {} if standing.revoked else store.people.on_device(standing.id)
         ).items():
             self.people[name] = Member(person.id, len(person.template.sittings))
+            if (consent := store.consents.standing(person.id)) and consent.heart_rates:
+                self.heart_rates[name] = consent.pseudonym
             # Someone enrolled on another signal can still be confirmed, and then extended.
             with suppress(BadInput):
                 if model:

@@ -13,19 +13,23 @@ from pulsegate.config import BUCKETS, Config
 from pulsegate.errors import Refused
 from pulsegate.gateway import api
 from pulsegate.gateway.announcer import Announcer
+from pulsegate.gateway.board import Evidence
 from pulsegate.gateway.desk import Desk
 from pulsegate.gateway.fleet import Fleet
 from pulsegate.gateway.handlers import Handlers
 from pulsegate.gateway.home_assistant import HomeAssistant
 from pulsegate.gateway.mqtt import BrokerAddress, Connection
 from pulsegate.gateway.ports import Port
+from pulsegate.gateway.requests import OPERATOR_KEY, token_vault
 from pulsegate.gateway.roster import Models
 from pulsegate.gateway.topics import Topics
 from pulsegate.store import Store
+from pulsegate_models.errors import BadInput
 from pulsegate_models.model import load_model
 
 _TICK_S = 0.1
 _AUDIT_EVERY_S = 0.5
+_CLOUD_EVERY_S = 1
 _COMPLAINT_EVERY_S = 10
 
 log = logging.getLogger(__name__)
@@ -47,10 +51,19 @@ class Gateway:
             )
             self.mqtt.on_reconnect = self._home_assistant.describe_again
         self.announcer = Announcer(store, self.topics, self.mqtt, self._home_assistant)
-        self.fleet = Fleet(store, Models(*map(load_model, config.models)), self.announcer)
+        models = Models(*map(load_model, config.models))
+        self.fleet = Fleet(store, models, self.announcer)
+        self.uplink = None
+        if config.cloud:
+            from pulsegate.cloud.uplink import Uplink
+
+            self.uplink = Uplink(store, config.cloud, models)
+            self.announcer.on_reading = self.uplink.outbox.add
         self.handlers = Handlers(store, self.fleet, config.buckets, self.health)
         respond = partial(self.mqtt.publish, self.topics.response)
-        self.desk = Desk(store, self.handlers.perform, self._turn, self._is_best_placed, respond)
+        self.desk = Desk(
+            store, self.handlers.perform, self._look_up, self._turn, self._is_best_placed, respond
+        )
         self._ports: dict[str, Port] = {}
         self._problems: dict[
             str, tuple[str, float]
@@ -63,13 +76,15 @@ class Gateway:
         stop = threading.Event()
         with ExitStack() as stack:
             stack.callback(self._survive, "the audit log", self._finish_audit_log)
+            if self.uplink:
+                stack.callback(self._survive, "the cloud", self.uplink.close)
             stack.enter_context(closing(self.mqtt.open(topics, self._on_message, patient=True)))
             with self.lock:
                 for path in dict.fromkeys(self.config.ports):
                     self._ports[path] = Port(path, partial(self._receive, path))
                     self.fleet.attach_port(path, self._ports[path].write_line)
                     stack.enter_context(closing(self._ports[path]))
-            for job in (self.desk.serve, self._tend, self._keep_audit_log):
+            for job in (self.desk.serve, self._tend, self._keep_audit_log, self._serve_cloud):
                 thread = threading.Thread(target=job, args=(stop,), daemon=True)
                 thread.start()
                 stack.callback(thread.join)
@@ -138,6 +153,31 @@ class Gateway:
         for change in self.fleet.follow_store():
             if change.action == "erase" and self._home_assistant:
                 self._home_assistant.forget(change.person_id)
+            if change.person_id and self.uplink:
+                self.uplink.notice(change.person_id)
+
+    def _serve_cloud(self, stop: threading.Event) -> None:
+        while self.uplink and not stop.wait(_CLOUD_EVERY_S):
+            self._survive("the cloud", self.uplink.catch_up)
+
+    def _look_up(self, request: api.Request[Any]) -> api.Message:
+        if not isinstance(request, api.GetToken):
+            with self.lock:
+                return self.handlers.perform(request)
+        if self.uplink is None:
+            raise Refused("no_cloud")
+        if (evidence := self._evidence_for(request.person)) is None:
+            raise Refused("not_wearing")
+        token = self.uplink.verify(evidence, request.audience)  # without the lock, as it takes long
+        self.announcer.note_verification(evidence, token is not None)
+        vault = token_vault(self.store.keys.signing_key(OPERATOR_KEY))
+        sealed = token and vault.seal(token.encode(), request.model_dump_json()).hex()
+        return api.SealedToken(accepted=token is not None, sealed=sealed)
+
+    def _evidence_for(self, name: str) -> Evidence | None:
+        with self.lock:
+            worn = (one for one in self.fleet.boards.values() if name in one.roster.people)
+            return next(filter(None, (board.evidence_for(name) for board in worn)), None)
 
     def _keep_audit_log(self, stop: threading.Event) -> None:
         while not stop.wait(_AUDIT_EVERY_S):
@@ -153,6 +193,8 @@ class Gateway:
             return True
         if isinstance(request, api.OpenWindow | api.Cancel):
             return self.fleet.has_online(request.device)
+        if isinstance(request, api.GetToken):
+            return self._evidence_for(request.person) is not None
         return BUCKETS[0] in self.config.buckets
 
     def _survive(self, job: str, work: Callable[[], object]) -> None:
@@ -167,7 +209,7 @@ class Gateway:
         _, logged_at = self._problems.get(job, ("", -float("inf")))
         if time.monotonic() > logged_at + _COMPLAINT_EVERY_S:
             self._problems[job] = (str(error), time.monotonic())
-            is_a_bug = not isinstance(error, OSError)
+            is_a_bug = not isinstance(error, OSError | BadInput)
             log.error("failed", extra={"job": job, "problem": str(error)}, exc_info=is_a_bug)
 
     def health(self) -> api.Health:
@@ -177,6 +219,8 @@ class Gateway:
             f"{job}: {text}" for job, (text, at) in list(self._problems.items()) if at > recently
         ]
         problems += [f"{path} is not open" for path, is_open in ports.items() if not is_open]
+        if self.uplink and self.uplink.outbox.refused:
+            problems.append(f"{self.uplink.outbox.refused} batches of heart rates found no room")
         problems += [] if self.mqtt.is_connected else ["the broker is out of reach"]
         return api.Health(
             gateway=self.store.gateway_id,

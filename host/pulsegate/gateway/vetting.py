@@ -13,6 +13,7 @@ from pulsegate_fw.vectors import PERFECT_MATCH, from_text, similarity
 from pulsegate_models.front_end import Beats
 
 _NORM_TOLERANCE = PERFECT_MATCH // 50  # rounding moves a squared length by under 1%
+HIGHEST_SCORE = PERFECT_MATCH + _NORM_TOLERANCE
 _MOST_LOOKS = 6
 _CONFIRMATIONS = (events.PIN, events.OPERATOR)
 

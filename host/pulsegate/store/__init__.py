@@ -8,6 +8,7 @@ from pulsegate.config import StoreSettings
 from pulsegate.store.accounts import Accounts
 from pulsegate.store.audit import Audit
 from pulsegate.store.confirmations import Confirmations
+from pulsegate.store.consents import Consents
 from pulsegate.store.database import Database
 from pulsegate.store.devices import Devices
 from pulsegate.store.keystore import Keystore, keys_folder, master_secret
@@ -35,6 +36,7 @@ class Store:
         self.audit = Audit(self.database, self.keys)
         self.devices = Devices(self.database, self.keys, self.audit)
         self.people = People(self.database, self.keys, self.audit, self.devices)
+        self.consents = Consents(self.database, self.keys, self.audit)
         self.accounts = Accounts(self.database, self.keys, self.audit)
         self.confirmations = Confirmations(self.database)
         self.responses = Responses(self.database)

@@ -108,12 +108,12 @@ class Keystore:
 
     def signing_key(self, purpose: str) -> ec.EllipticCurvePrivateKey:
         """A P-256 key, made on first use. Its public half is left beside it, as PURPOSE.pub."""
-        key = read_signing_key(self._made(f"{purpose}.key", _new_signing_key))
-        self._made(f"{purpose}.pub", lambda: _public_pem(key))
+        key = read_signing_key(self._made(f"{purpose}.key", new_signing_key))
+        self._made(f"{purpose}.pub", lambda: public_pem(key))
         return key
 
     def public_key(self, purpose: str) -> str:
-        return _public_pem(self.signing_key(purpose)).decode()
+        return public_pem(self.signing_key(purpose)).decode()
 
     def rotate(self, new_secret: bytes | None = None) -> int:
         """Seal every key under a new master key, and return how many.
@@ -175,13 +175,13 @@ class Keystore:
         return path
 
 
-def _new_signing_key() -> bytes:
+def new_signing_key() -> bytes:
     return ec.generate_private_key(ec.SECP256R1()).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
 
 
-def _public_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
+def public_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
     return key.public_key().public_bytes(
         serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
     )

@@ -68,6 +68,13 @@ class People:
             row = _row(connection, name)
         return Enrolled(row.id, self._open(row))
 
+    def with_id(self, person_id: str) -> Template:
+        with self._database.reading() as connection:
+            row = connection.execute(select(people).filter_by(id=person_id)).first()
+        if row is None:
+            raise Refused("unknown_person")
+        return self._open(row)
+
     def all(self) -> dict[str, Template]:
         with self._database.reading() as connection:
             rows = connection.execute(select(people).order_by(people.c.name))

@@ -36,8 +36,8 @@ class Site:
         self.running = stack.enter_context(ExitStack())
         self.start_gateway()
 
-    def start_gateway(self, port=None, wait=True):
-        config = Config(ports=[port or self.board.port])
+    def start_gateway(self, port=None, wait=True, cloud=None):
+        config = Config(ports=[port or self.board.port], cloud=cloud)
         self.gateway = self.running.enter_context(Gateway(self.store, self.broker.address, config))
         if wait:
             self.until("online")

@@ -97,7 +97,7 @@ def test_the_benchmark_measures_a_whole_wearing():
     result = CliRunner().invoke(main, ["bench", "board", "--model", "ecg", "--json"])
     figures = json.loads(result.stdout)
     assert figures["bit_exact"]
-    assert figures["leases"] > 10
+    assert figures["renewals"] >= 10
     assert 0 < figures["cycles_per_inference"] < figures["viper_cycles_per_inference"]
     assert 0 < figures["cpu_fraction"] < 1
     assert 0 < figures["heap_bytes"] < 228_000

@@ -1,15 +1,13 @@
 """A simulated board for the other commands to be tried on."""
 
-import signal
 import tempfile
-import threading
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pulsegate.cli.board.common import PRESET_NAMES
-from pulsegate.cli.common import PATH, reading_options
+from pulsegate.cli.common import PATH, catch_stop_signals, reading_options
 from pulsegate_models.errors import BadInput
 
 _SYNTHETIC_S = 300
@@ -38,9 +36,7 @@ def simulate(
     if not (micropython := find_micropython()):
         raise BadInput("this needs `micropython` on the PATH; conda-forge has it")
     wearer = read(recording, **reading) if recording else synthetic_wearer(1, _SYNTHETIC_S)
-    stop = threading.Event()
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, lambda *_: stop.set())
+    wait = catch_stop_signals()
     with (
         tempfile.TemporaryDirectory() as scratch,
         SimulatedBoard(flash or Path(scratch), micropython, preset, wifi=wifi) as board,
@@ -48,5 +44,4 @@ def simulate(
     ):
         click.echo(f"A simulated {preset}, worn by {recording or 'a synthetic wearer'}, is on")
         click.echo(board.port)
-        while not stop.wait(1):
-            pass
+        wait()

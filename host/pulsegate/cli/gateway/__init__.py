@@ -1,12 +1,10 @@
 """Running a gateway, and operating one."""
 
-import signal
-import threading
 from contextlib import ExitStack
 
 import click
 
-from pulsegate.cli.common import open_store
+from pulsegate.cli.common import catch_stop_signals, open_store
 from pulsegate.cli.gateway import brokers, operating, upkeep
 from pulsegate.cli.gateway.common import broker_option, configuration
 
@@ -29,9 +27,7 @@ def gateway(context: click.Context, ports: tuple[str, ...], models: tuple[str, .
     config = configuration()
     config.ports, config.models = [*config.ports, *ports], [*config.models, *models]
     start_logging(config.log)
-    stop = threading.Event()
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, lambda *_: stop.set())
+    wait = catch_stop_signals()
     store = open_store()
     with ExitStack() as stack:
         broker = stack.enter_context(broker_to_serve_on(config.broker))
@@ -46,8 +42,7 @@ def gateway(context: click.Context, ports: tuple[str, ...], models: tuple[str, .
             click.echo(f"The web page is at {stack.enter_context(serving(running))}")
         compile_in_background(exercise_kernels)
         click.echo(f"Serving {running.topics.everything}")
-        while not stop.wait(1):
-            pass
+        wait()
 
 
 for _module in (operating, brokers, upkeep):

@@ -1,0 +1,86 @@
+"""One encrypted match beside TenSEAL's own, and a whole verification over loopback."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pulsegate.cloud import matching
+from pulsegate.cloud.bfv import DEGREE, PublicSide, SecretSide
+from pulsegate.cloud.local import local_cloud
+from pulsegate.cloud.uplink import Uplink
+from pulsegate.gateway.board import Evidence
+from pulsegate.gateway.roster import Models
+from pulsegate.store import Store
+from pulsegate_models.errors import BadInput
+from pulsegate_models.model import load_model
+from pulsegate_models.synthetic import synthetic_wearer
+
+_DIMENSIONS = 64
+_RUNS = 12
+_BATCHING_PRIME = 4_079_617  # TenSEAL needs one, and this holds the same scores
+
+
+def cloud_figures() -> dict[str, Any]:
+    import tenseal
+
+    first, second = np.random.default_rng(0).integers(-127, 128, (2, _DIMENSIONS)).tolist()
+    secret_key, public = matching.scheme().new_keys()
+    keys, secret = PublicSide(matching.scheme(), public), SecretSide(matching.scheme(), secret_key)
+    template, probe = matching.encrypt_template(keys, first), matching.encrypt_probe(keys, second)
+    blinds: list[Any] = []
+    blind_ms = _median_ms(lambda: blinds.append(matching.new_blind(keys)))
+    results: list[Any] = []
+    match_ms = _median_ms(
+        lambda: results.append(matching.match(keys, template, probe, blinds.pop()))
+    )
+
+    context = tenseal.context(tenseal.SCHEME_TYPE.BFV, DEGREE, _BATCHING_PRIME)
+    context.generate_galois_keys()
+    theirs = [tenseal.bfv_vector(context, values) for values in (first, second)]
+    dot_ms = _median_ms(lambda: theirs[0].dot(theirs[1]))
+    scores = {matching.score_of(secret, one) for one in results} | {
+        theirs[0].dot(theirs[1]).decrypt()[0]
+    }
+    unblinded_room = secret.noise_room_bits(keys.multiply(template, probe))
+    return {
+        "match_ms": match_ms,
+        "dot_ms": dot_ms,
+        "speedup_over_dot": dot_ms / match_ms,
+        "blind_ms": blind_ms,
+        "flooding_bits": unblinded_room - secret.noise_room_bits(results[0]),
+        "exact": scores == {int(np.dot(first, second))},
+        "verification_ms": _verification_ms(),
+    }
+
+
+def _verification_ms() -> float:
+    """From a probe in clear to a token, with both services in this process and blinds to hand."""
+    model = load_model("ecg")
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        store = stack.enter_context(closing(Store(folder / "gateway")))
+        store.people.add("wearer", template := model.enroll(synthetic_wearer(1, 10)))
+        person_id = store.people.enrolled("wearer").id
+        store.consents.give(person_id, [store.gateway_id], False, None)
+        public = stack.enter_context(local_cloud(folder / "cloud", store))
+        uplink = stack.enter_context(closing(Uplink(store, public, Models())))
+        evidence = Evidence(person_id, "0" * 16, True, model.id, "standard", 1, template.vector)
+        if not uplink.verify(evidence, "bench"):
+            raise BadInput("the cloud refused the template itself")
+        return _median_ms(lambda: uplink.verify(evidence, "bench"), pause_s=0.4)
+
+
+def _median_ms(work: Callable[[], object], pause_s: float = 0) -> float:
+    times = []
+    for _ in range(_RUNS):
+        time.sleep(pause_s)
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return 1000 * statistics.median(times)
