@@ -53,6 +53,11 @@ def test_encodings(saved, encoding):
     assert read(saved(table("time,ecg (µV)", "{t},{v}"), encoding)).ecg.tolist() == VALUES
 
 
+def test_counters_and_digital_lines_are_not_the_signal(saved):
+    rows = [f"{i % 4}\t{i // 3}\t1\t{value}\t" for i, value in enumerate(VALUES)]
+    assert read(saved("\n".join(['# {"sampling rate": 250}', *rows]))).ecg.tolist() == VALUES
+
+
 def test_options_settle_what_a_file_leaves_open(saved):
     path = saved(table("a,b", "7,{v}"))
     assert read(path, rate_hz=100, column="B").ecg.tolist() == VALUES
@@ -81,7 +86,7 @@ def test_an_empty_cell_is_a_missing_sample(saved):
         (table("time,ecg", "{t},{v}", step=1), "unit of column time is unclear"),
         (table("time,ecg", "{t},{v}", step=-0.004), "do not rise"),
         (table("time_s,ecg", "{t},{v}") + "5,1\n", "jumps by 4.98"),
-        (table("time,a,b", "{t},{v},1"), "--column: 0 .a., 1 .b."),
+        (table("time,a,b", "{t},{v},{v}"), "--column: 0 .a., 1 .b."),
         (table("time,ecg", "{t},{v}") + "0.02,oops\n", "line 7: 'oops' in column ecg"),
     ],
 )

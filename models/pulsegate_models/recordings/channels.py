@@ -14,6 +14,7 @@ _NAMED_SIGNALS = {
     "eog": re.compile(r"eog"),
 }
 _COLOURS = [re.compile(rf"(?<![a-z]){c}(?![a-z])") for c in ("r(ed)?", "g(reen)?", "b(lue)?")]
+_JUDGED_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,11 @@ class Channels:
             return {signal: found[signal]}
         if found and signal is None:
             return found
-        if not found and len(self.columns) == 1:
-            return {signal or "ecg": self.columns[0]}
+        candidates = (
+            self.columns if len(self.columns) == 1 else list(filter(_is_wave, self.columns))
+        )
+        if not found and len(candidates) == 1:
+            return {signal or "ecg": candidates[0]}
         raise BadInput(
             f"no column's name says that it holds {signal or 'a signal'}; "
             f"choose one with --column: {self._listing()}"
@@ -66,6 +70,13 @@ class Channels:
 
     def _listing(self) -> str:
         return ", ".join(f"{i} ({name})" if name else str(i) for i, name in enumerate(self.names))
+
+
+def _is_wave(column: Samples) -> bool:
+    """Not a digital line, which has two levels, nor a counter, which has a step and a wrap."""
+    start = column[:_JUDGED_SAMPLES]
+    start = start[np.isfinite(start)]
+    return min(len(np.unique(start)), len(np.unique(np.diff(start)))) > 2
 
 
 def signal_named(name: str) -> str | None:
