@@ -4,10 +4,8 @@ import importlib
 import itertools
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
-import time
 from contextlib import closing
 
 import hypothesis
@@ -15,7 +13,7 @@ import pytest
 
 import pulsegate
 from pulsegate.gateway.mqtt import BrokerAddress
-from pulsegate.gateway.own_broker import free_port
+from pulsegate.loopback import free_port, wait_until_listening
 from pulsegate.rig.emulated import missing_emulator
 from pulsegate.store import Store
 from pulsegate_models.datasets.catalog import CATALOG, data_root
@@ -133,12 +131,8 @@ class Mosquitto:
     def start(self):
         command = [program("mosquitto"), *self.options]
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        while self._process.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
-                    return
-            time.sleep(0.02)
-        pytest.fail("mosquitto did not start")
+        if not wait_until_listening(self._process, self.port):
+            pytest.fail("mosquitto did not start")
 
     def stop(self):
         self._process.kill()

@@ -7,7 +7,8 @@ import pytest
 
 from pulsegate import BadInput
 from pulsegate.gateway.mqtt import BrokerAddress, Connection
-from pulsegate.gateway.own_broker import free_port, own_broker
+from pulsegate.gateway.own_broker import own_broker
+from pulsegate.loopback import free_port
 
 
 def connect(url, on_message=print):

@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -31,8 +30,8 @@ from pulsegate.cloud.state import read_addresses
 from pulsegate.cloud.uplink import Uplink
 from pulsegate.demo import Demo, real_cast
 from pulsegate.gateway.board import Evidence
-from pulsegate.gateway.own_broker import free_port
 from pulsegate.gateway.roster import Models
+from pulsegate.loopback import free_port, wait_until_listening
 from pulsegate.store import Store
 from pulsegate_fw.vectors import HALF_BIAS, mean_direction
 from pulsegate_models.synthetic import synthetic_wearer
@@ -335,11 +334,7 @@ OIDCOAuthVerifyJwksUri {verifier}/jwks.json
         command = [program, "-d", folder, "-f", folder / "httpd.conf", "-DFOREGROUND"]
         with subprocess.Popen(command, start_new_session=True, env={}) as server:
             try:
-                while server.poll() is None:
-                    with socket.socket() as probe:
-                        if probe.connect_ex(("127.0.0.1", port)) == 0:
-                            break
-                    time.sleep(0.05)
+                wait_until_listening(server, port)
                 yield f"http://127.0.0.1:{port}/chart.txt"
             finally:
                 server.terminate()

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -19,8 +18,8 @@ import numpy as np
 import psutil
 
 from pulsegate.bench.crowd import Puppet, RawClient
-from pulsegate.gateway.own_broker import free_port
 from pulsegate.gateway.topics import Topics
+from pulsegate.loopback import free_port, wait_until_listening
 from pulsegate.store import Store, people, schema
 from pulsegate.store.devices import Device, new_device_id
 from pulsegate.store.keystore import DEVICES
@@ -195,11 +194,7 @@ def _mosquitto(folder: Path) -> Iterator[int]:
     settings.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true\n")
     with subprocess.Popen(["mosquitto", "-c", settings], stderr=subprocess.DEVNULL) as process:
         try:
-            while process.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.02)
+            wait_until_listening(process, port)
             yield port
         finally:
             process.kill()

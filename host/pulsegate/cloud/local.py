@@ -10,8 +10,8 @@ from pulsegate.cloud.setup import PUBLIC, set_up
 from pulsegate.cloud.state import admit
 from pulsegate.cloud.uplink import CLOUD_KEY
 from pulsegate.cloud.verifier import running_verifier
-from pulsegate.gateway.own_broker import free_port
 from pulsegate.gateway.roster import Models
+from pulsegate.loopback import free_port
 from pulsegate.store import Store
 
 

@@ -250,9 +250,8 @@ def build_app(matcher: Matcher) -> FastAPI:
 def running_matcher(folder: Path, bind: str | None = None) -> Iterator[Matcher]:
     with ExitStack() as stack:
         matcher, stop = stack.enter_context(closing(Matcher(folder))), threading.Event()
-        (
-            thread := threading.Thread(target=matcher.prepare_blinds, args=(stop,), daemon=True)
-        ).start()
+        thread = threading.Thread(target=matcher.prepare_blinds, args=(stop,), daemon=True)
+        thread.start()
         stack.callback(thread.join)
         stack.callback(stop.set)
         stack.enter_context(

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,9 +15,8 @@ from amqtt.plugins.base import BaseAuthPlugin
 from amqtt.session import Session
 
 from pulsegate.home import create_private
+from pulsegate.loopback import LOOPBACK, free_port
 from pulsegate_models.errors import BadInput
-
-_LOOPBACK = "127.0.0.1"
 
 
 class PasswordCheck(BaseAuthPlugin):
@@ -31,23 +29,18 @@ class PasswordCheck(BaseAuthPlugin):
         return secrets.compare_digest((session.password or "").encode(), expected.encode())
 
 
-def free_port() -> int:
-    with socket.create_server((_LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
 @contextmanager
 def own_broker(url_file: Path) -> Iterator[str]:
     """Run a broker in a thread, and yield its URL. The file keeps that the same from run to run."""
     if not url_file.exists():
-        new_url = f"mqtt://pulsegate:{secrets.token_hex(16)}@{_LOOPBACK}:{free_port()}"
+        new_url = f"mqtt://pulsegate:{secrets.token_hex(16)}@{LOOPBACK}:{free_port()}"
         create_private(url_file, new_url.encode())
     url = url_file.read_text().strip()
     port, password = urlsplit(url).port, urlsplit(url).password
     if not (port and password):
         raise BadInput(f"{url_file} needs a port and a password; delete it to get new ones")
     config = {
-        "listeners": {"default": {"type": "tcp", "bind": f"{_LOOPBACK}:{port}"}},
+        "listeners": {"default": {"type": "tcp", "bind": f"{LOOPBACK}:{port}"}},
         "plugins": {f"{__name__}.PasswordCheck": {"password": password}},
     }
     loop = asyncio.new_event_loop()

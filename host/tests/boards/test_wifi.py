@@ -20,9 +20,9 @@ from pulsegate.board.wire import Wire
 from pulsegate.config import Config
 from pulsegate.gateway.api import Enroll
 from pulsegate.gateway.mqtt import BrokerAddress
-from pulsegate.gateway.own_broker import free_port
 from pulsegate.gateway.service import Gateway
 from pulsegate.gateway.topics import Topics
+from pulsegate.loopback import free_port
 from pulsegate_fw.flash import Flash
 from pulsegate_models.synthetic import synthetic_wearer
 
