@@ -18,6 +18,7 @@ from pulsegate.rig.emulated import missing_emulator
 from pulsegate.store import Store
 from pulsegate_models.datasets.catalog import CATALOG, data_root
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run one to a core
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 

@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
 
 from pulsegate.home import home
+from pulsegate_models.datasets.catalog import data_root
 from pulsegate_models.errors import BadInput
 
 BUCKETS = "0123456789abcdef"  # a device's is the first digit of its id
@@ -67,6 +68,15 @@ class HomeAssistantSettings(Table):
     prefix: _Prefix = "homeassistant"
 
 
+class BatchSettings(Table):
+    data: File | None = None
+
+    @property
+    def folder(self) -> Path:
+        """The only one that jobs may read."""
+        return self.data or data_root()
+
+
 class LogSettings(Table):
     level: Literal["debug", "info", "warning", "error"] = "info"
     format: Literal["json", "text"] | None = None
@@ -81,6 +91,7 @@ class Config(Table):
     store: StoreSettings = StoreSettings()
     web: WebSettings = WebSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
+    batch: BatchSettings = BatchSettings()
     log: LogSettings = LogSettings()
 
     @property

@@ -15,7 +15,7 @@ CODES = {
     "device_offline": "The device is not attached",
     "not_ready": "The device stands alone, or runs a model that the gateway lacks",
     "busy": "The device is already enrolling or confirming someone",
-    "name_taken": "Someone of that name is already enrolled",
+    "name_taken": "Someone of that name is already enrolled, or a model has it",
     "device_full": "A device holds at most five people",
     "enrollment_full": "An enrollment holds at most eight sittings",
     "nothing_to_undo": "Nothing has been added to the enrollment",
@@ -24,6 +24,12 @@ CODES = {
     "not_wearing": "The person holds no live lease on this gateway",
     "cloud_down": "The cloud is out of reach",
     "cloud_refused": "The cloud refused, for the reason in the message",
+    "unknown_model": "There is no fitted model of that name",
+    "model_invalid": "Someone in the fitted model was erased",
+    "unknown_job": "There is no such job",
+    "queue_full": "A hundred jobs are waiting already",
+    "not_finished": "The job has not finished",
+    "job_failed": "Made by the client: the job failed or was cancelled, as the message says",
     "no_response": "Made by the client: no gateway answered in time",
 }
 

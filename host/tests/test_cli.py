@@ -1,24 +1,12 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
-from pulsegate.cli import main
+from commands import run, run_json
 from pulsegate_models.synthetic import synthetic_wearer
-
-
-def run(*arguments):
-    result = CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
-    return result.exit_code, result.stdout, result.stderr
-
-
-def run_json(*arguments):
-    code, output, _ = run(*arguments, "--json")
-    return code, json.loads(output)
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,8 @@
 """Turns a recording into what a board's sensor would deliver: counts at 250 Hz."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import numpy as np
 import soxr
 from numpy.typing import NDArray
@@ -8,59 +11,113 @@ from pulsegate_fw.signal.filters import RATE_HZ
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings import Recording, Samples
 
+Counts = NDArray[np.int32]
+
 # Below these, a QRS complex or an upstroke falls between the samples.
 _LOWEST_RATE_HZ = {"ecg": 60, "ppg": 20}
 _FULL_SCALE = 2**21  # half of the largest step that the front end takes
 SWING = 2**14  # leaves a 16-bit ADC room for wander
+_PIECE = 2**16
 
 
-def digitize(recording: Recording, signal: str) -> NDArray[np.int32]:
-    """A recording's ECG or PPG as signed counts, whatever its unit.
+def digitize(recording: Recording, signal: str) -> Counts:
+    return np.concatenate([np.zeros(0, np.int32), *digitized_pieces(recording, signal)])
+
+
+def digitized_pieces(recording: Recording, signal: str) -> Iterator[Counts]:
+    """A recording's ECG or PPG as signed counts, whatever its unit, a piece at a time.
 
     Clipping and flat stretches survive, so that the front end can tell them. A gap of missing
     samples becomes a flat line, which it takes for lost contact.
     """
-    samples = recording.signal(signal)
-    if recording.rate_hz < _LOWEST_RATE_HZ[signal]:
+    samples, rate_hz = recording.signal(signal), recording.rate_hz
+    if rate_hz < _LOWEST_RATE_HZ[signal]:
         raise BadInput(
-            f"{signal.upper()} at {recording.rate_hz:g} Hz is too slow; "
+            f"{signal.upper()} at {rate_hz:g} Hz is too slow; "
             f"it takes {_LOWEST_RATE_HZ[signal]} Hz or more"
         )
-    samples = _hold_through_gaps(samples)
-    if len(samples) == 0:
-        return np.zeros(0, np.int32)
-    # Scaled by its start, so that what follows an attempt cannot change the decision.
-    start = samples[: round(30 * recording.rate_hz)]
-    low, middle, high = np.percentile(start, (0.5, 50, 99.5))
-    spread = high - low or np.ptp(samples) or 1.0
-    counts = np.clip((samples - middle) / spread * SWING, -_FULL_SCALE, _FULL_SCALE)
-    if recording.rate_hz != RATE_HZ:
-        counts = _resample(counts, recording.rate_hz)
-    return np.rint(counts).astype(np.int32)
+    if len(samples):
+        source = _Source(samples, rate_hz)
+        for piece in source.pieces() if rate_hz == RATE_HZ else _resampled(source):
+            yield np.rint(piece).astype(np.int32)
 
 
-def _hold_through_gaps(samples: Samples) -> Samples:
+def hold_through_gaps(samples: Samples, before: float | None = None) -> Samples:
+    """A gap at the start takes the level `before`, or else that of the first sample."""
     present = np.isfinite(samples)
     if present.all():
         return samples
-    if not present.any():
-        return np.zeros_like(samples)
-    last_present = np.where(present, np.arange(len(samples)), present.argmax())
-    return samples[np.maximum.accumulate(last_present)]
+    before = (
+        np.nan_to_num(samples[present.argmax()], posinf=0, neginf=0) if before is None else before
+    )
+    last_present = np.maximum.accumulate(np.where(present, np.arange(len(samples)), -1))
+    return np.append(samples, before)[last_present]
 
 
-def _resample(samples: Samples, rate_hz: float) -> Samples:
-    # The resampler assumes zeros before the start, so the start is put at zero.
-    resampled: Samples = soxr.resample(samples - samples[0], rate_hz, RATE_HZ) + samples[0]
-    # Its filter rings on a plateau, which would hide clipping and flat lines.
-    before = (np.arange(len(resampled)) * (rate_hz / RATE_HZ)).astype(np.intp)
-    level = samples.take(before, mode="clip")
-    changes = np.cumsum(np.diff(samples, prepend=samples[0]) != 0)
+class _Source:
+    """The samples as counts, at their own rate."""
 
-    def still(back: int, ahead: int) -> NDArray[np.bool_]:
-        first, last = (changes.take(before + step, mode="clip") for step in (-back, ahead))
-        return np.equal(first, last)
+    def __init__(self, samples: Samples, rate_hz: float) -> None:
+        self.rate_hz = rate_hz
+        self._samples = samples
+        self._length = max(_PIECE, round(4 * rate_hz))
+        present = (
+            one if np.isfinite(one).all() else one[np.isfinite(one)] for one in self._raw_pieces()
+        )
+        ends = [(one[0], one.min(), one.max()) for one in present if len(one)] or [(0, 0, 0)]
+        firsts, lows, highs = np.array(ends, float).T
+        self._first, lowest, highest = firsts[0], lows.min(), highs.max()
+        # Scaled by its start, so that what follows an attempt cannot change the decision.
+        start = hold_through_gaps(samples[: round(30 * rate_hz)].astype(float), self._first)
+        low, self._middle, high = np.percentile(start, (0.5, 50, 99.5))
+        self._spread = high - low or highest - lowest or 1.0
+        self.rails = self._counts(np.array([lowest, highest]))
 
-    railed = still(0, 1) & np.isin(level, (samples.min(), samples.max()))
-    flat = still(round(rate_hz / 4), round(rate_hz / 4))
-    return np.where(railed | flat, level, np.clip(resampled, samples.min(), samples.max()))
+    def pieces(self) -> Iterator[Samples]:
+        level = self._first
+        for raw in self._raw_pieces():
+            held = hold_through_gaps(raw.astype(float, copy=False), level)
+            level = held[-1]
+            yield self._counts(held)
+
+    def _raw_pieces(self) -> Iterator[Samples]:
+        for start in range(0, len(self._samples), self._length):
+            yield self._samples[start : start + self._length]
+
+    def _counts(self, samples: Samples) -> Samples:
+        counts = samples - self._middle
+        counts *= SWING / self._spread
+        return np.clip(counts, -_FULL_SCALE, _FULL_SCALE, out=counts)
+
+
+def _resampled(source: _Source) -> Iterator[Samples]:
+    """The resampler is fed all but the last `reach` of what is held, which it then lags behind."""
+    stream = soxr.ResampleStream(source.rate_hz, RATE_HZ, 1, dtype="float32")
+    step, reach = source.rate_hz / RATE_HZ, round(source.rate_hz / 4)
+    held, dropped, fed, made, origin = np.zeros(0), 0, 0, 0, None
+    for piece in chain(source.pieces(), [None]):
+        if piece is not None:
+            held = np.concatenate([held, piece])
+        origin = held[0] if origin is None else origin  # the resampler assumes zeros before it
+        stop = len(held) if piece is None else max(fed, len(held) - reach - 2)
+        smooth = stream.resample_chunk((held[fed:stop] - origin).astype("f"), last=piece is None)
+        counts = np.clip(smooth + origin, *source.rails)
+        if len(still := _plateaus(held, source.rails, reach)):
+            before = (np.arange(made, made + len(counts)) * step).astype(np.intp) - dropped
+            is_still = still.take(before, mode="clip")
+            counts[is_still] = held.take(before[is_still], mode="clip")
+        yield counts
+        made += len(counts)
+        spent = max(0, min(int(made * step) - dropped - reach - 1, stop))
+        held, dropped, fed = held[spent:], dropped + spent, stop - spent
+
+
+def _plateaus(counts: Samples, rails: Samples, reach: int) -> NDArray[np.bool_]:
+    """Where it is railed or flat, which the resampler's ringing would hide. Empty if nowhere."""
+    same = np.append(counts[:-1] == counts[1:], False)
+    railed = same & ((counts == rails[0]) | (counts == rails[1]))
+    whole = len(same) // reach * reach
+    if not same[:whole].reshape(-1, reach).all(axis=1).any():
+        return railed if railed.any() else railed[:0]
+    changes = np.pad(np.cumsum(np.append(False, ~same[:-1])), reach, mode="edge")
+    return railed | (changes[: -2 * reach] == changes[2 * reach :])

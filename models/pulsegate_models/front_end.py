@@ -2,29 +2,36 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pulsegate_fw.auth.observer import CONTACT_LOST, Observer
-from pulsegate_fw.signal import front_end_for, quality
-from pulsegate_fw.signal.filters import BLOCK, RATE_HZ
+from pulsegate_fw.signal import quality
+from pulsegate_fw.signal.filters import BLOCK
 from pulsegate_fw.signal.kernels import SAMPLE_BITS
 from pulsegate_fw.signal.quality import UnusableSignal
-from pulsegate_fw.signal.summary import BEAT_SAMPLES
-from pulsegate_models.adc import digitize
+from pulsegate_models.adc import Counts, digitized_pieces
 from pulsegate_models.recordings import Recording
 
 Beats = dict[str, "array[int]"]  # what one look saw: a summary beat, by signal
 Signals = tuple[str, ...]
 
 
-def blocks(counts: NDArray[np.int32]) -> Iterator["array[int]"]:
-    """The whole blocks of `counts`, as a sensor hands them to the firmware."""
-    counts = counts & SAMPLE_BITS
-    for start in range(0, len(counts) - BLOCK + 1, BLOCK):
-        yield array("i", counts[start : start + BLOCK].tobytes())
+def blocks(pieces: Iterable[Counts]) -> Iterator["array[int]"]:
+    """The whole blocks of the counts, as a sensor hands them to the firmware."""
+    for counts in in_whole_blocks(pieces):
+        for start in range(0, len(counts), BLOCK):
+            yield array("i", counts[start : start + BLOCK].tobytes())
+
+
+def in_whole_blocks(pieces: Iterable[Counts]) -> Iterator[Counts]:
+    rest = np.zeros(0, np.int32)
+    for piece in pieces:
+        counts = np.concatenate([rest, piece & SAMPLE_BITS])
+        whole, rest = np.split(counts, [len(counts) // BLOCK * BLOCK])
+        if len(whole):
+            yield whole
 
 
 def sensor_blocks(recording: Recording, signals: Signals) -> Iterator["list[array[int]]"]:
@@ -32,7 +39,7 @@ def sensor_blocks(recording: Recording, signals: Signals) -> Iterator["list[arra
     present = [signal in recording.signals for signal in signals]
     if any(present) and not all(present):
         raise UnusableSignal(quality.MISSING)
-    streams = [blocks(digitize(recording, signal)) for signal in signals]
+    streams = [blocks(digitized_pieces(recording, signal)) for signal in signals]
     return map(list, zip(*streams, strict=True))
 
 
@@ -60,15 +67,3 @@ def looks(recording: Recording, signals: Signals, schedule: dict[int, int]) -> I
     if not usable:
         unseen = quality.FLAT if lost_contact else quality.TOO_SHORT
         raise UnusableSignal(reasons.most_common(1)[0][0] if reasons else unseen)
-
-
-def beat_times(recording: Recording, signal: str) -> NDArray[np.float64]:
-    """When each heartbeat happened, in seconds."""
-    counts = digitize(recording, signal)
-    if len(counts) == 0:
-        return np.zeros(0)
-    # The detector decides late, so the last sample is held until it has caught up.
-    padded = np.pad(counts, (0, BEAT_SAMPLES + BLOCK), mode="edge")
-    front_end = front_end_for(signal)
-    beats = np.array([beat for block in blocks(padded) for beat in front_end.feed(block)])
-    return beats[(beats >= 0) & (beats < len(counts))] / RATE_HZ

@@ -19,10 +19,14 @@ def plot_recording(recording: Recording, reports: Mapping[str, SignalReport], pa
     rows = figure.subplots(len(reports), sharex=True, squeeze=False)[:, 0]
     for axes, (name, report) in zip(rows, reports.items(), strict=True):
         samples = shown.signal(name)
-        for beat in report.beats_s:
+        for beat in report.beats_s + report.blinks_s:
             if beat < shown.seconds:
                 axes.axvline(beat, color="tab:orange", alpha=0.4)
         axes.plot(np.arange(len(samples)) / shown.rate_hz, samples, linewidth=0.7)
-        verdict = f"{report.heart_rate_bpm:.0f} bpm" if report.usable else report.reason
+        verdict = report.reason or (
+            f"{len(report.blinks_s)} blinks"
+            if report.blinks_s
+            else f"{report.heart_rate_bpm:.0f} bpm"
+        )
         axes.set(title=f"{name.upper()}: {verdict}", xlabel="seconds", xmargin=0)
     figure.savefig(path, format="png")

@@ -47,3 +47,20 @@ def synthetic_wearer(wearer: int, seconds: float, take: int = 0, rate_hz: float 
     ecg = trace(beats, ecg_waves, 0.01)
     pulse_waves = heart.uniform(_PULSE[..., 0], _PULSE[..., 1]).T
     return Recording(rate_hz, ecg=ecg, ppg=trace(beats + _PULSE_ARRIVAL_S, pulse_waves, 0.005))
+
+
+def synthetic_blinker(
+    person: int, seconds: float, take: int = 0, rate_hz: float = 125
+) -> Recording:
+    """EOG, in microvolts: blinks over a resting rhythm. The seeds are as for a wearer."""
+    eyes, sitting = np.random.default_rng((person, 2)), np.random.default_rng((person, take, 3))
+    height, closing_s, opening_s, rhythm_hz = eyes.uniform(
+        (100, 0.03, 0.06, 6), (400, 0.06, 0.16, 18)
+    )
+    times = np.arange(round(seconds * rate_hz)) / rate_hz
+    samples = sitting.normal(0, 1, len(times)) + 2 * np.sin(2 * np.pi * rhythm_hz * times)
+    for blink in np.cumsum(sitting.uniform(1.5, 3, int(seconds))):
+        since = times - blink
+        widths = np.where(since < 0, closing_s, opening_s) * sitting.normal(1, 0.03)
+        samples += height * sitting.normal(1, 0.05) * np.exp(-0.5 * (since / widths) ** 2)
+    return Recording(rate_hz, eog=samples)

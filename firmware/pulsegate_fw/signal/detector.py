@@ -6,85 +6,122 @@ threshold can therefore look ahead, and needs no learning period and no search b
 
 from array import array
 
+import micropython
 from micropython import const
 
-from pulsegate_fw.signal import kernels
 from pulsegate_fw.signal.filters import BLOCK
 from pulsegate_fw.vectors import WORD_BIAS, words
 
+_BIAS = const(1 << 29)
 # Durations are in samples.
 _ECHO_REACH = const(110)  # of a T wave, or of a pulse's reflection
 _WARM_UP = const(500)  # long enough to hold a beat at 30 bpm
 _LEVEL_BLOCKS = const(12)
+_MOST_WAITING = const(12)  # peaks, since they are a fifth of a second apart
 
-
-class Level:
-    """One value of each recent block, such as its tallest."""
-
-    def __init__(self) -> None:
-        self._recent: list[int] = []
-        self.ascending: list[int] = []
-
-    def add(self, value: int) -> None:
-        if len(self._recent) == _LEVEL_BLOCKS:
-            self.ascending.remove(self._recent.pop(0))
-        self._recent.append(value)
-        place = len(self.ascending)
-        while place and self.ascending[place - 1] > value:
-            place -= 1
-        self.ascending.insert(place, value)
-
-    def typical(self) -> int:
-        """The third tallest of 6 s, which may hold only three beats."""
-        return self.ascending[-1 - len(self.ascending) // 5]
+# The state's words. Times count from the start of the block, and so never grow.
+_BLOCK = const(0)
+_DELAY = const(1)
+_REFRACTORY = const(2)
+_DECIDED_AFTER = const(3)
+_BLOCKS_SEEN = const(4)
+_LEVEL = const(5)
+_PREVIOUS = const(6)  # the envelope's last two values
+_LAST_BEAT = const(8)  # its time and its height
+_WAITING = const(10)  # how many peaks are not yet judged
+_PEAKS = const(11)  # a time and a height for each
+_TALLEST = const(_PEAKS + 2 * _MOST_WAITING)  # of each recent block, the newest first
 
 
 class BeatDetector:
     """The envelope lags the signal by `delay`. Beats are at least `refractory` apart."""
 
-    def __init__(self, delay: int, refractory: int) -> None:
-        self._delay = delay
-        self._refractory = refractory
-        self.envelope = words(kernels.RING)
-        self._peaks: list[tuple[int, int]] = []  # (sample, height), not yet judged
-        self._level = Level()
-        self._last_beat = (-_ECHO_REACH, 0)
+    def __init__(self, delay: int, refractory: int, decided_after: int) -> None:
+        self._state = words(_TALLEST + _LEVEL_BLOCKS)
+        self._found = words(0)
+        for place, value in enumerate((BLOCK, delay, refractory, decided_after)):
+            self._state[place] += value
+        self._state[_LAST_BEAT] -= _ECHO_REACH
 
-    def feed(self, envelope: "array[int]", start: int, decide_before: int) -> list[int]:
-        """Take a block of the envelope. Returns the newly decided beats."""
-        kernels.append(self.envelope, start % kernels.RING, envelope, BLOCK)
-        self._level.add(self._collect_peaks(start - 1))
-
-        beats = []
-        if start + BLOCK >= _WARM_UP:
-            while self._peaks and self._peaks[0][0] < decide_before:
-                peak = self._peaks.pop(0)
-                if self._is_beat(peak[0], peak[1]):
-                    self._last_beat = peak
-                    beats.append(peak[0])
-        return beats
+    def feed(self, envelope: "array[int]", start: int) -> list[int]:
+        """Take whole blocks of the envelope. Returns the newly decided beats."""
+        if len(self._found) < (most := _MOST_WAITING + len(envelope) // 50):
+            self._found = words(most)
+        count = _detect(envelope, len(envelope), self._state, self._found)
+        return [start + self._found[i] - WORD_BIAS for i in range(count)]
 
     def level(self) -> int:
-        return self._level.typical()
+        return self._state[_LEVEL] - WORD_BIAS
 
-    def _collect_peaks(self, start: int) -> int:
-        """Queue the envelope's peaks, the tallest of any that are too close to be two beats."""
-        tallest = 0
-        end = start + BLOCK
-        while True:
-            start += kernels.next_peak(self.envelope, start % kernels.RING, end - start)
-            if start == end:
-                return tallest
-            peak = (start - self._delay, self.envelope[start % kernels.RING] - WORD_BIAS)
-            if not self._peaks or peak[0] - self._peaks[-1][0] >= self._refractory:
-                self._peaks.append(peak)
-            elif peak[1] > self._peaks[-1][1]:
-                self._peaks[-1] = peak
-            tallest = max(tallest, peak[1])
-            start += 1
 
-    def _is_beat(self, sample: int, height: int) -> bool:
-        last_sample, last_height = self._last_beat
-        if sample - last_sample < _ECHO_REACH and height < last_height * 3 // 5:
-            return False
-        return sample >= 0 and height > self.level() * 2 // 5
+@micropython.viper
+def _detect(values: ptr32, count: int, state: ptr32, beats: ptr32) -> int:
+    """Write the times of the beats that it decides, and return how many."""
+    block = state[_BLOCK] - _BIAS
+    end = _PEAKS + 2 * (state[_WAITING] - _BIAS)
+    before = state[_PREVIOUS]
+    value = state[_PREVIOUS + 1]
+    found = 0
+    start = 0
+    while start < count:
+        # Queue the peaks, keeping the tallest of any that are too close to be two beats.
+        tallest = _BIAS
+        for i in range(block):
+            after = values[start + i]
+            if value > before and value >= after:
+                time = _BIAS + i - 1 - (state[_DELAY] - _BIAS)
+                if end == _PEAKS or time - state[end - 2] >= state[_REFRACTORY] - _BIAS:
+                    state[end + 1] = 0
+                    end += 2
+                if value > state[end - 1]:
+                    state[end - 2] = time
+                    state[end - 1] = value
+                if value > tallest:
+                    tallest = value
+            before = value
+            value = after
+
+        # The level is the third tallest of 6 s, which may hold only three beats.
+        first = second = third = _BIAS
+        for i in range(_TALLEST, _TALLEST + _LEVEL_BLOCKS):
+            older = state[i]
+            state[i] = tallest
+            if tallest > third:
+                third = tallest if tallest < second else second
+                if tallest > second:
+                    second = tallest if tallest < first else first
+                    first = tallest if tallest > first else first
+            tallest = older
+        if state[_BLOCKS_SEEN] < _BIAS + _LEVEL_BLOCKS:
+            state[_BLOCKS_SEEN] = state[_BLOCKS_SEEN] + 1
+        seen = state[_BLOCKS_SEEN] - _BIAS
+        state[_LEVEL] = first if seen < 5 else second if seen < 10 else third
+
+        # Judge the peaks that are old enough, and age the rest.
+        due = _BIAS + block - (state[_DECIDED_AFTER] - _BIAS) if seen * block >= _WARM_UP else 0
+        kept = _PEAKS
+        for i in range(_PEAKS, end, 2):
+            time = state[i]
+            height = state[i + 1] - _BIAS
+            if time >= due:
+                state[kept] = time - block
+                state[kept + 1] = height + _BIAS
+                kept += 2
+                continue
+            least = (state[_LEVEL] - _BIAS) * 2 // 5 + 1
+            if time - state[_LAST_BEAT] < _ECHO_REACH:
+                above_echo = (state[_LAST_BEAT + 1] - _BIAS) * 3 // 5
+                least = above_echo if above_echo > least else least
+            if height >= least and time + (seen - 1) * block >= _BIAS:
+                state[_LAST_BEAT] = time
+                state[_LAST_BEAT + 1] = height + _BIAS
+                beats[found] = time + start
+                found += 1
+        end = kept
+        if state[_LAST_BEAT] > _BIAS - 2 * _WARM_UP:
+            state[_LAST_BEAT] = state[_LAST_BEAT] - block
+        start += block
+    state[_WAITING] = ((end - _PEAKS) >> 1) + _BIAS
+    state[_PREVIOUS] = before
+    state[_PREVIOUS + 1] = value
+    return found

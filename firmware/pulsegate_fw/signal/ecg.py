@@ -5,9 +5,10 @@ from array import array
 from micropython import const
 
 from pulsegate_fw.signal import filters, kernels, quality
-from pulsegate_fw.signal.detector import BeatDetector, Level
-from pulsegate_fw.signal.filters import BLOCK, Biquad
+from pulsegate_fw.signal.detector import BeatDetector
+from pulsegate_fw.signal.filters import Biquad
 from pulsegate_fw.signal.front_end import FrontEnd
+from pulsegate_fw.signal.level import Level
 from pulsegate_fw.signal.summary import BEAT_SAMPLES, sharpness
 
 BEFORE_QRS = const(72)
@@ -45,7 +46,7 @@ class EcgFrontEnd(FrontEnd):
         self._low_pass = Biquad(filters.ECG_LOW_PASS)
         self._qrs_band = Biquad(filters.QRS_BAND)
         self._smoothing = Biquad(filters.SMOOTHING)
-        self._detector = BeatDetector(_ENVELOPE_DELAY, _REFRACTORY)
+        self._detector = BeatDetector(_ENVELOPE_DELAY, _REFRACTORY, _DECISION_DELAY)
         self._envelope_means = Level()
 
     def _filter(self, steps: "array[int]") -> str | None:
@@ -56,17 +57,15 @@ class EcgFrontEnd(FrontEnd):
 
     def _find_beats(self, block: "array[int]", start: int) -> list[int]:
         self._qrs_band.apply(block)
-        kernels.rectify(block, BLOCK)
+        kernels.rectify(block, len(block))
         self._envelope_means.add(self._smoothing.apply(block))
-        found = self._detector.feed(block, start, self.samples - _DECISION_DELAY)
-        return self._keep_beats(found, _QRS_REACH, BEFORE_QRS)
+        return self._keep_beats(self._detector.feed(block, start), _QRS_REACH, BEFORE_QRS)
 
     def _centre(self, start: int, count: int, shift: int) -> int:
         return kernels.slope_centre(self._clean, start, count, shift)
 
     def _beats_stand_out(self) -> bool:
-        means = self._envelope_means.ascending
-        mean = 16 * means[len(means) // 2]
+        mean = 16 * self._envelope_means.median()
         return 100 * self._detector.level() // (mean + 1) >= _LEAST_PROMINENCE
 
     def _judge(self, summary: "array[int]", agreement_percent: int, beats: int) -> str | None:

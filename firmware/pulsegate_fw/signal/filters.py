@@ -31,4 +31,4 @@ class Biquad:
 
     def apply(self, block: "array[int]") -> int:
         """Filter a block in place, and return its mean magnitude."""
-        return kernels.biquad(block, BLOCK, self._state) // BLOCK
+        return kernels.biquad(block, len(block), self._state) // len(block)

@@ -25,6 +25,7 @@ class FrontEnd:
         self._notch_60 = Biquad(filters.NOTCH_60)
         self._raw = words(kernels.RING)
         self._clean = words(kernels.RING)
+        self._steps = words(BLOCK)
         self._work = words(BEAT_SAMPLES)
         self._mean = blank(BEAT_SAMPLES + 1)
         self._times: list[int] = []  # of the kept beats, as sample numbers
@@ -34,18 +35,18 @@ class FrontEnd:
 
     def feed(self, block: "array[int]") -> list[int]:
         """Take BLOCK samples. Returns the sample numbers of the beats found since the last call."""
-        work, start = self._work, self.samples
+        steps, start = self._steps, self.samples
         # Only the very first block starts at 0, which tells the kernel that nothing came before.
         place = start % kernels.RING + kernels.RING if start else 0
-        moved = kernels.take_steps(block, self._raw, work, place, BLOCK)
-        fault = self._filter(work)
-        kernels.append(self._clean, place, work, BLOCK)
+        moved = kernels.take_steps(block, self._raw, steps, place, BLOCK)
+        fault = self._filter(steps)
+        kernels.append(self._clean, place, steps, BLOCK)
         self.samples += BLOCK
 
         self.flat_ms = 0 if moved else self.flat_ms + BLOCK_MS
         self._faults.append(fault if moved else quality.FLAT)
         del self._faults[:-_KEPT_BLOCKS]
-        return self._find_beats(work, start)
+        return self._find_beats(steps, start)
 
     def beat_times(self, window_ms: int) -> list[int]:
         """The sample numbers of the beats that a summary of the last `window_ms` draws on."""
@@ -108,14 +109,18 @@ class FrontEnd:
         """
         for i in range(len(found)):
             near = found[i]
-            shift = kernels.excess_bits(self._clean, (near - before) % kernels.RING, BEAT_SAMPLES)
-            offset = self._centre((near - reach) % kernels.RING, 2 * reach, shift)
-            found[i] = near - reach + (offset + 8) // 16
+            found[i], offset, shift = self._locate(near, reach, before)
             if found[i] >= before:
                 start_sixteenths = (near - reach - before) % kernels.RING * 16 + offset
                 spoiled = self._is_spoiled(start_sixteenths // 16, before, reach)
                 self._keep(found[i], None if spoiled else start_sixteenths, shift)
         return found
+
+    def _locate(self, near: int, reach: int, before: int) -> tuple[int, int, int]:
+        """A beat's centre, the same in sixteenths after `near - reach`, and its excess bits."""
+        shift = kernels.excess_bits(self._clean, (near - before) % kernels.RING, BEAT_SAMPLES)
+        offset = self._centre((near - reach) % kernels.RING, 2 * reach, shift)
+        return near - reach + (offset + 8) // 16, offset, shift
 
     def _centre(self, start: int, count: int, shift: int) -> int:
         """Where in this stretch of the clean ring a beat's middle is, in sixteenths of a sample."""

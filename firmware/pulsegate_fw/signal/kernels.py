@@ -51,7 +51,9 @@ def marks(raw: ptr32, start: int, count: int) -> int:
 
 @micropython.viper
 def biquad(values: ptr32, count: int, state: ptr32) -> int:
-    """Filter up to 128 values in place, and return a sixteenth of the sum of their magnitudes.
+    """Filter values in place, and return a sixteenth of the sum of their magnitudes.
+
+    On a board, that sum limits them to 128.
 
     The state is five taps, each a value and its Q14 coefficient, and then the fraction that the
     last output dropped; carrying that keeps poles near 1 from building an offset. Values reach 28
@@ -115,16 +117,6 @@ def negate(values: ptr32, count: int) -> int:
     for i in range(count):
         values[i] = _BIAS + (_BIAS - values[i])
     return 0
-
-
-@micropython.viper
-def next_peak(ring: ptr32, start: int, count: int) -> int:
-    """How far after `start` the first local maximum lies, or `count` if there is none."""
-    for i in range(count):
-        value = ring[(start + i) & _WRAP]
-        if value > ring[(start + i - 1) & _WRAP] and value >= ring[(start + i + 1) & _WRAP]:
-            return i
-    return count
 
 
 @micropython.viper

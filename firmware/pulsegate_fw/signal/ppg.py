@@ -8,11 +8,12 @@ from array import array
 from micropython import const
 
 from pulsegate_fw.signal import filters, kernels, quality
-from pulsegate_fw.signal.detector import BeatDetector, Level
+from pulsegate_fw.signal.detector import BeatDetector
 from pulsegate_fw.signal.filters import BLOCK, Biquad
 from pulsegate_fw.signal.front_end import FrontEnd
+from pulsegate_fw.signal.level import Level
 from pulsegate_fw.signal.summary import BEAT_SAMPLES, sharpness
-from pulsegate_fw.vectors import normalize
+from pulsegate_fw.vectors import normalize, words
 
 # Durations are in samples.
 BEFORE_UPSTROKE = const(48)
@@ -30,18 +31,19 @@ class _Direction:
     """The beats if pulses go this way, and the evidence that they do."""
 
     def __init__(self) -> None:
-        self._detector = BeatDetector(_ENVELOPE_DELAY, _REFRACTORY)
+        self._detector = BeatDetector(_ENVELOPE_DELAY, _REFRACTORY, _DECISION_DELAY)
+        self._slopes = words(kernels.RING)
         self._rebounds = Level()
 
-    def feed(self, slope: "array[int]", start: int, decide_before: int) -> list[int]:
-        beats = self._detector.feed(slope, start, decide_before)
-        ring = self._detector.envelope
-        self._rebounds.add(kernels.rebound(ring, start % kernels.RING, BLOCK, _REBOUND_LAG))
-        return beats
+    def feed(self, slope: "array[int]", start: int) -> list[int]:
+        place = start % kernels.RING
+        kernels.append(self._slopes, place, slope, BLOCK)
+        self._rebounds.add(kernels.rebound(self._slopes, place, BLOCK, _REBOUND_LAG))
+        return self._detector.feed(slope, start)
 
     def evidence(self) -> int:
         """An upstroke is steep. A sensor's high-pass makes the fall as steep, but later."""
-        return self._detector.level() * self._rebounds.typical()
+        return self._detector.level() * self._rebounds.typical_peak()
 
 
 class PpgFrontEnd(FrontEnd):
@@ -59,11 +61,10 @@ class PpgFrontEnd(FrontEnd):
         return None
 
     def _find_beats(self, block: "array[int]", start: int) -> list[int]:
-        decide_before = self.samples - _DECISION_DELAY
         self._smoothing.apply(block)
-        rises = self._rising.feed(block, start, decide_before)
+        rises = self._rising.feed(block, start)
         kernels.negate(block, BLOCK)
-        falls = self._falling.feed(block, start, decide_before)
+        falls = self._falling.feed(block, start)
         self._settle_direction()
         return self._keep_beats(falls if self._falls else rises, _UPSTROKE_REACH, BEFORE_UPSTROKE)
 

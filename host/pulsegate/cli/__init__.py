@@ -5,6 +5,7 @@ import sys
 import click
 
 from pulsegate.cli import (
+    batch,
     bench,
     board,
     cloud,
@@ -60,6 +61,7 @@ for _command in (
     people.people,
     people.undo,
     people.erase,
+    batch.batch,
     board.board,
     gateway.gateway,
     watch.watch,

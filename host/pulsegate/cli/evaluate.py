@@ -19,6 +19,7 @@ from pulsegate_models.errors import BadInput
 
 if TYPE_CHECKING:
     from pulsegate_models.evaluation.metrics import Rate
+    from pulsegate_models.evaluation.protocols import Trial
     from pulsegate_models.evaluation.recognition import RecognitionReport
 
 _LABELS = {
@@ -64,12 +65,13 @@ def evaluate(
               ecg-id-cross-day, bidmc-ecg
     PPG       bidmc-ppg, nr2-seated, nr2-standing, aist-cross-day
     both      bidmc-fused, bidmc-two-hearts
+    EOG       blink-eog, where MODEL is a batch recipe
     sessions  bidmc-holding, nr2-holding
     signal    mitdb-beats, mitdb-rhythms, cinc2017-rhythms
     """
     from pulsegate_models.datasets.catalog import data_root
     from pulsegate_models.datasets.own import own_records
-    from pulsegate_models.evaluation.protocols import PROTOCOLS, own_trial
+    from pulsegate_models.evaluation.protocols import BATCH_PROTOCOLS, PROTOCOLS, own_trial
     from pulsegate_models.evaluation.recognition import evaluate_recognition
     from pulsegate_models.evaluation.surveys import SURVEYS
     from pulsegate_models.model import kind_for, load_model
@@ -77,9 +79,13 @@ def evaluate(
     from pulsegate_models.recordings import read
 
     root = data or data_root()
+    if protocol in [*SURVEYS, *BATCH_PROTOCOLS] and (plot or bits or noise is not None):
+        raise BadInput(f"--plot, --noise and --bits do not apply to {protocol}")
+    if protocol in BATCH_PROTOCOLS:
+        chosen = BATCH_PROTOCOLS[protocol]
+        _evaluate_recipe(protocol, model or chosen.kind, chosen.trial(root))
+        return
     if protocol in SURVEYS:
-        if plot or bits or noise is not None:
-            raise BadInput(f"--plot, --noise and --bits do not apply to {protocol}")
         kind, survey = SURVEYS[protocol]
         loaded = load_model(model or kind, policy)
         table = survey(loaded, root)
@@ -92,7 +98,7 @@ def evaluate(
         records = own_records(Path(protocol), partial(read, **reading))
         kind, trial = kind_for(records[0].load().signals), own_trial(records)
     else:
-        known = ", ".join([*PROTOCOLS, *SURVEYS])
+        known = ", ".join([*PROTOCOLS, *BATCH_PROTOCOLS, *SURVEYS])
         raise BadInput(f"there is no protocol {protocol}, and no such folder; there are {known}")
     loaded = load_model(model or kind, policy)
     result = evaluate_recognition(loaded, trial, spoiler(root, noise, bits))
@@ -103,6 +109,23 @@ def evaluate(
 
         plot_report(result, protocol, plot)
     report(about | figures, f"{protocol}: {_describe(result, policy)}")
+
+
+def _evaluate_recipe(protocol: str, recipe: str, trial: "Trial") -> None:
+    import numpy as np
+
+    from pulsegate_models.batch.held_out import compare
+    from pulsegate_models.batch.recipes import recipe_named
+    from pulsegate_models.evaluation.recognition import score_rates
+
+    table = compare(recipe_named(recipe), trial)
+    unusable = table.share_of_probes(np.isnan(np.fmax.reduce(table.scores, axis=1)))
+    rates = score_rates(table) | {"failure_to_acquire_rate": unusable}
+    counts = {"people": len(trial.enrollments), "probes": len(trial.probes)}
+    lines = [f"  {_LABELS[name]:<28}{rate}" for name, rate in rates.items()]
+    heading = "{}: {people} people, {probes} probes".format(f"{protocol}, {recipe}", **counts)
+    figures = {"protocol": protocol, "model": recipe} | counts | _flat(rates)
+    report(figures, "\n".join([heading, *lines]))
 
 
 def _flat(rates: "dict[str, Rate]") -> dict[str, object]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pulsegate.cli.common import BAD_INPUT, PATH, REJECTED, json_option, report, wants_json
-from pulsegate_models.errors import BadInput
+from pulsegate_models.extras import needs_extra
 
 
 @click.group()
@@ -31,10 +31,8 @@ def run(files: tuple[Path, ...], out: Path, require_hardware: bool, **options: o
     from contextlib import redirect_stdout
     from xml.etree import ElementTree
 
-    try:
+    with needs_extra("rig"):
         import pytest
-    except ModuleNotFoundError:
-        raise BadInput("the rig needs an extra: pip install 'pulsegate[rig]'") from None
 
     junit, page = out / "junit.xml", out / "report.html"
     arguments = [f"--junitxml={junit}", f"--rig-report={page}", f"--rig-out={out}"]

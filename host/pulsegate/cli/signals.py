@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pulsegate.cli.common import NO_SIGNAL, PATH, json_option, reading_options, report
-from pulsegate_fw.signal.quality import ADVICE, UnusableSignal
+from pulsegate_fw.signal.quality import UnusableSignal
 
 if TYPE_CHECKING:
     from pulsegate_models.inspection import SignalReport
@@ -43,12 +43,12 @@ def inspect(file: Path, plot: Path | None, **reading: Any) -> None:
 
 
 def _describe(signal: "SignalReport") -> str:
-    if signal.usable:
+    if signal.blinks_s:
+        verdict = f"usable, {len(signal.blinks_s)} blinks"
+    elif signal.usable:
         verdict = f"usable, {len(signal.beats_s)} beats, {signal.heart_rate_bpm:.0f} bpm"
-    elif signal.reason in ADVICE:
-        verdict = str(UnusableSignal(signal.reason))
     else:
-        verdict = "not analysed; only ECG and PPG are"
+        verdict = str(UnusableSignal(signal.reason or ""))
     return verdict + (
         f"; {signal.missing_samples} samples missing" if signal.missing_samples else ""
     )

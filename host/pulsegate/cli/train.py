@@ -8,6 +8,7 @@ import click
 
 from pulsegate.cli.common import PATH, data_option, json_option, reading_options, report
 from pulsegate_models.errors import BadInput
+from pulsegate_models.extras import needs_extra
 
 
 @click.command()
@@ -38,12 +39,8 @@ def train(
     from pulsegate_models.model import load_model
     from pulsegate_models.recordings import read
 
-    try:
+    with needs_extra("train"):
         from pulsegate_models.training.pipeline import adapt_model, train_model
-    except ModuleNotFoundError as error:
-        raise BadInput(
-            f"training needs {error.name}; in the checkout, run: pip install '.[train]'"
-        ) from error
 
     if reading["signal"] not in (None, kind):
         raise BadInput(f"this would train a model for {kind}, which --signal contradicts")

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from pulsegate.store.devices import DEVICE_ID
+from pulsegate.store.jobs import State
 from pulsegate.store.names import checked_name
 
 Name = Annotated[
@@ -12,6 +13,13 @@ Name = Annotated[
 ]
 DeviceId = Annotated[str, Field(pattern=f"^{DEVICE_ID}$")]
 CloudId = Annotated[str, Field(pattern=r"^[0-9a-f]{8,64}$")]
+JobId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+DataPath = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+DataPaths = Annotated[
+    list[DataPath],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    Field(min_length=1),
+]
 Policy = Literal["standard", "lenient"]
 PageSize = Annotated[int, Field(ge=1, le=500)]
 Cursor = Annotated[str, Field(pattern=r"^[^\x00]*$", description="The last page's `next`")]
@@ -230,6 +238,102 @@ class GetToken(Request[SealedToken], action="cloud_token", result=SealedToken, c
 
 class GetHealth(Request[Health], action="health", result=Health, changes=False):
     """Report on the gateway."""
+
+
+class JobState(Message):
+    job: str
+    action: str
+    model: str
+    state: State
+    stage: str = Field(description="While it runs: what it is doing")
+    done: int
+    total: int
+
+
+class Jobs(Message):
+    jobs: list[JobState]
+
+
+class ResultPart(Message):
+    """The parts, opened and joined, are JSON compressed with zlib."""
+
+    parts: int
+    sealed: str = Field(description="In base 64")
+
+
+class SubmitJob(Request[JobState]):
+    """Paths are relative to the gateway's data folder."""
+
+
+class _OnRecordings(SubmitJob):
+    model: Name
+    rate_hz: float | None = None
+    signal: Literal["ecg", "ppg", "eog"] | None = None
+    column: str | None = None
+
+
+class BatchFit(_OnRecordings, action="batch_fit", result=JobState):
+    """Queue the fit of a model on a folder that has a folder of recordings for each person."""
+
+    folder: DataPath
+    recipe: str | None = None
+    replace: bool = False
+    report: bool = False
+
+
+class BatchEnroll(_OnRecordings, action="batch_enroll", result=JobState):
+    """Queue the addition of a person to a fitted model of a default recipe."""
+
+    person: Name
+    files: DataPaths
+
+
+class BatchIdentify(_OnRecordings, action="batch_identify", result=JobState):
+    """Queue the identification of files, or of all in some folders."""
+
+    files: DataPaths
+
+
+class BatchVerify(_OnRecordings, action="batch_verify", result=JobState):
+    """Queue the verification of files as one person's."""
+
+    person: Name
+    files: DataPaths
+
+
+class BatchReproduce(SubmitJob, action="batch_reproduce", result=JobState):
+    """Queue the reproduction of a paper."""
+
+    recipe: str
+    data: DataPath | None = None
+    people: int | None = Field(default=None, ge=3)
+    seconds: float | None = Field(default=None, ge=6, le=600)
+    report: bool = False
+
+
+class GetJob(Request[JobState], action="job_status", result=JobState, changes=False):
+    """Report on a job."""
+
+    job: JobId
+
+
+class ListJobs(Request[Jobs], action="list_jobs", result=Jobs, changes=False):
+    """List jobs, newest first. Finished ones are kept for a week."""
+
+    limit: PageSize = 100
+
+
+class CancelJob(Request[JobState], action="cancel_job", result=JobState):
+    """Stop a job, or take it out of the queue. One that has finished stays as it is."""
+
+    job: JobId
+
+
+class GetJobResult(Request[ResultPart], action="job_result", result=ResultPart, changes=False):
+    """Fetch part of a finished job's result, or of its error."""
+
+    job: JobId
+    part: int = Field(default=0, ge=0)
 
 
 class Event(Message):

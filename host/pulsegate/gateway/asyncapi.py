@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from pulsegate.errors import CODES
-from pulsegate.gateway.api import ACTIONS, Event
+from pulsegate.gateway.api import ACTIONS, Event, JobState
 from pulsegate.gateway.requests import LONGEST_LIFETIME_S, LONGEST_TRANSACTION
 from pulsegate.gateway.topics import Topics
 
@@ -16,6 +16,7 @@ _PARAMETERS = {
     "prefix": "`broker.prefix`, by default `pulsegate`",
     "gateway": "The id in keys/gateway.id",
     "device": "A device's id",
+    "job": "A batch job's id",
 }
 
 
@@ -28,6 +29,7 @@ def document() -> Schema:
         "request": (topics.request, "receive", requests),
         "response": (topics.response, "send", responses),
         "event": (topics.event(device), "send", {"event": {"payload": _schema(Event)}}),
+        "job": (topics.job("{job}"), "send", {"job": {"payload": _schema(JobState)}}),
         "lease": (topics.lease(device, False), "send", {"lease": _lease("pulsegate-lease")}),
         "test-lease": (
             topics.lease(device, True),

@@ -15,17 +15,20 @@ from pulsegate.errors import CODES, Refused
 from pulsegate.gateway import api
 from pulsegate.gateway.activity import CONFIRMED
 from pulsegate.gateway.broker import running_broker
+from pulsegate.gateway.job_results import fetched
 from pulsegate.gateway.mqtt import BrokerAddress, Connection
 from pulsegate.gateway.requests import (
     OPERATOR_KEY,
     derived_device_key,
     parse,
+    result_vault,
     sign_request,
     token_vault,
 )
 from pulsegate.gateway.topics import Topics
 from pulsegate.home import home
 from pulsegate.store.devices import Device
+from pulsegate.store.jobs import UNFINISHED
 from pulsegate.store.keystore import GATEWAY_ID, keys_folder, read_signing_key
 from pulsegate_fw.auth import events
 from pulsegate_models.errors import BadInput
@@ -35,6 +38,8 @@ SUCCESSES = (events.ENROLLED, events.EXTENDED, CONFIRMED)
 _FAILURES = (events.NOT_ENROLLED, events.NOT_CONFIRMED)
 _RETRY_S = 2
 _CLOUD_TIMEOUT_S = 20
+_JOB_POLL_S = 0.2
+_RESTART_S = 50  # within a request's lifetime
 _MOST_UNREAD = 10_000
 
 
@@ -122,6 +127,22 @@ class Operator:
                 if event.event in SUCCESSES + _FAILURES:
                     return
         raise Refused("no_response", "the gateway stopped reporting")
+
+    def follow_job(self, job_id: str) -> Iterator[api.JobState]:
+        """Each new state of a job, until it has finished. It waits out a restart of the gateway."""
+        request, last = parse("job_status", {"job": job_id}), None
+        while last is None or last.state in UNFINISHED:
+            time.sleep(_JOB_POLL_S if last else 0)
+            state = self.call(request, _RESTART_S) if last else self.call(request)
+            if state != last:
+                yield (last := state)
+
+    def job_result(self, job_id: str) -> dict[str, Any]:
+        """Raises Refused if the job failed, was cancelled or has not finished."""
+        result = fetched(job_id, self.call, result_vault(self._key))
+        if "error" in result:
+            raise Refused(result["code"], result["error"])
+        return result
 
     def events(self, within_s: float) -> Iterator[api.Event]:
         """Each event not yet seen, as it arrives, until the time is up."""

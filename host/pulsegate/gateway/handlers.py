@@ -7,7 +7,9 @@ from typing import Any
 from pulsegate.errors import Refused
 from pulsegate.gateway import api
 from pulsegate.gateway.fleet import Fleet
-from pulsegate.gateway.requests import OPERATOR_KEY, derived_device_key
+from pulsegate.gateway.job_results import sealed_part
+from pulsegate.gateway.jobs import JobRunner
+from pulsegate.gateway.requests import OPERATOR_KEY, derived_device_key, result_vault
 from pulsegate.gateway.windows import WINDOW_S, Window
 from pulsegate.store import Store
 from pulsegate.store.devices import Device, Standing, new_device_id
@@ -17,10 +19,16 @@ class Handlers:
     """Each runs under the gateway's lock, and one that changes anything inside a transaction."""
 
     def __init__(
-        self, store: Store, fleet: Fleet, buckets: str, health: Callable[[], api.Health]
+        self,
+        store: Store,
+        fleet: Fleet,
+        jobs: JobRunner,
+        buckets: str,
+        health: Callable[[], api.Health],
     ) -> None:
         self._store = store
         self._fleet = fleet
+        self._jobs = jobs
         self._buckets = buckets
         self._health = health
 
@@ -130,6 +138,35 @@ class Handlers:
     def _withdraw(self, request: api.Withdraw) -> api.Done:
         self._store.consents.withdraw(self._store.people.enrolled(request.person).id)
         return api.Done()
+
+    @perform.register
+    def _submit_job(self, request: api.SubmitJob) -> api.JobState:
+        arguments = request.model_dump(exclude_none=True)
+        self._jobs.check_paths(arguments)
+        job = self._store.jobs.add(request.action, arguments.get("model", ""), arguments)
+        self._store.database.after_commit(self._jobs.wake)
+        return self._jobs.state(job)
+
+    @perform.register
+    def _get_job(self, request: api.GetJob) -> api.JobState:
+        return self._jobs.state(self._store.jobs.get(request.job))
+
+    @perform.register
+    def _list_jobs(self, request: api.ListJobs) -> api.Jobs:
+        return api.Jobs(jobs=list(map(self._jobs.state, self._store.jobs.newest(request.limit))))
+
+    @perform.register
+    def _cancel_job(self, request: api.CancelJob) -> api.JobState:
+        outcome = {"error": "the job was cancelled", "code": "job_failed"}
+        if self._store.jobs.move(request.job, "cancelled", outcome):
+            self._store.audit.record("cancel_job", detail=request.job)
+            self._store.database.after_commit(self._jobs.wake)
+        return self._jobs.state(self._store.jobs.get(request.job))
+
+    @perform.register
+    def _get_job_result(self, request: api.GetJobResult) -> api.ResultPart:
+        vault = result_vault(self._store.keys.signing_key(OPERATOR_KEY))
+        return sealed_part(self._store.jobs.packed_outcome(request.job), request, vault)
 
     @perform.register
     def _get_health(self, request: api.GetHealth) -> api.Health:

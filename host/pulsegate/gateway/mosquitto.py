@@ -31,7 +31,7 @@ def permissions(topics: Topics, config: Config) -> dict[str, list[tuple[str, str
         GATEWAY_USER: [("readwrite", topics.everything), *home_assistant],
         "pulsegate-operator": [
             ("write", topics.request),
-            *(("read", topic) for topic in (topics.response, *watching)),
+            *(("read", topic) for topic in (topics.response, topics.job("+"), *watching)),
         ],
         "pulsegate-board": [("write", topics.uplink("+")), ("read", topics.downlink("+"))],
         "pulsegate-reader": [

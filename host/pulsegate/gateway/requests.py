@@ -42,12 +42,13 @@ def sign_request(
     transaction = transaction or secrets.token_hex(8)
     claims = {"aud": gateway_id, "exp": int(time.time()) + _LIFETIME_S, "jti": transaction}
     claims |= {"action": request.action} | request.model_dump(exclude_defaults=True)
-    return transaction, jwt.encode(claims, jwt.Key.load(key, _ALGORITHM))
+    token = jwt.encode(claims, jwt.Key.load(key, _ALGORITHM))
+    _check_length(token)
+    return transaction, token
 
 
 def open_request(token: bytes, key: EllipticCurvePrivateKey, gateway_id: str) -> Opened:
-    if len(token) > _LONGEST_BYTES:
-        raise Refused("bad_request", f"a request may be at most {_LONGEST_BYTES} bytes")
+    _check_length(token)
     try:
         claims = jwt.decode(
             token.strip(),
@@ -101,8 +102,17 @@ def token_vault(operator_key: EllipticCurvePrivateKey) -> Vault:
     return Vault(_derived(operator_key, b"", b"cloud tokens"))
 
 
+def result_vault(operator_key: EllipticCurvePrivateKey) -> Vault:
+    return Vault(_derived(operator_key, b"", b"job results"))
+
+
 def _derived(operator_key: EllipticCurvePrivateKey, salt: bytes, purpose: bytes) -> bytes:
     return derive(operator_key.private_numbers().private_value.to_bytes(32), salt, purpose)
+
+
+def _check_length(token: str | bytes) -> None:
+    if len(token) > _LONGEST_BYTES:
+        raise Refused("bad_request", f"a request may be at most {_LONGEST_BYTES} bytes")
 
 
 def _is_transaction(claimed: object) -> bool:

@@ -18,6 +18,7 @@ from pulsegate.gateway.desk import Desk
 from pulsegate.gateway.fleet import Fleet
 from pulsegate.gateway.handlers import Handlers
 from pulsegate.gateway.home_assistant import HomeAssistant
+from pulsegate.gateway.jobs import JobRunner
 from pulsegate.gateway.mqtt import BrokerAddress, Connection
 from pulsegate.gateway.ports import Port
 from pulsegate.gateway.requests import OPERATOR_KEY, token_vault
@@ -59,15 +60,15 @@ class Gateway:
 
             self.uplink = Uplink(store, config.cloud, models)
             self.announcer.on_reading = self.uplink.outbox.add
-        self.handlers = Handlers(store, self.fleet, config.buckets, self.health)
+        self.jobs = JobRunner(store, config, self._announce_job)
+        self.handlers = Handlers(store, self.fleet, self.jobs, config.buckets, self.health)
         respond = partial(self.mqtt.publish, self.topics.response)
         self.desk = Desk(
             store, self.handlers.perform, self._look_up, self._turn, self._is_best_placed, respond
         )
         self._ports: dict[str, Port] = {}
-        self._problems: dict[
-            str, tuple[str, float]
-        ] = {}  # by job: the last, and when it was logged
+        # By job: the last, and when it was logged.
+        self._problems: dict[str, tuple[str, float]] = {}
         self._started_at = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -84,10 +85,12 @@ class Gateway:
                     self._ports[path] = Port(path, partial(self._receive, path))
                     self.fleet.attach_port(path, self._ports[path].write_line)
                     stack.enter_context(closing(self._ports[path]))
-            for job in (self.desk.serve, self._tend, self._keep_audit_log, self._serve_cloud):
-                thread = threading.Thread(target=job, args=(stop,), daemon=True)
+            loops = (self._tend, self._keep_audit_log, self._serve_cloud, self._run_jobs)
+            for loop in (self.desk.serve, *loops):
+                thread = threading.Thread(target=loop, args=(stop,), daemon=True)
                 thread.start()
                 stack.callback(thread.join)
+            stack.callback(self.jobs.wake)
             stack.callback(stop.set)
             self._resources = stack.pop_all()
         return self
@@ -159,6 +162,14 @@ class Gateway:
     def _serve_cloud(self, stop: threading.Event) -> None:
         while self.uplink and not stop.wait(_CLOUD_EVERY_S):
             self._survive("the cloud", self.uplink.catch_up)
+
+    def _run_jobs(self, stop: threading.Event) -> None:
+        """Of several gateways, the first does."""
+        while BUCKETS[0] in self.config.buckets and not stop.wait(_TICK_S):
+            self._survive("batch jobs", partial(self.jobs.run_next, stop))
+
+    def _announce_job(self, state: api.JobState) -> None:
+        self.mqtt.publish(self.topics.job(state.job), state.model_dump_json(), perishable=True)
 
     def _look_up(self, request: api.Request[Any]) -> api.Message:
         if not isinstance(request, api.GetToken):

@@ -17,6 +17,9 @@ class Topics:
     def event(self, device_id: str) -> str:
         return f"{self._root}/event/{device_id}"
 
+    def job(self, job_id: str) -> str:
+        return f"{self._root}/job/{job_id}"
+
     def lease(self, device_id: str, test: bool) -> str:
         return f"{self._root}/{key_purpose(test)}/{device_id}"
 

@@ -11,6 +11,8 @@ from pulsegate.store.confirmations import Confirmations
 from pulsegate.store.consents import Consents
 from pulsegate.store.database import Database
 from pulsegate.store.devices import Devices
+from pulsegate.store.fitted import FittedModels
+from pulsegate.store.jobs import Jobs
 from pulsegate.store.keystore import Keystore, keys_folder, master_secret
 from pulsegate.store.people import People
 from pulsegate.store.responses import Responses
@@ -35,7 +37,9 @@ class Store:
         self.gateway_id = self.keys.gateway_id
         self.audit = Audit(self.database, self.keys)
         self.devices = Devices(self.database, self.keys, self.audit)
-        self.people = People(self.database, self.keys, self.audit, self.devices)
+        self.fitted = FittedModels(self.database, self.keys, self.audit, folder / "features")
+        self.jobs = Jobs(self.database, self.keys, self.audit)
+        self.people = People(self.database, self.keys, self.audit, self.devices, self.fitted)
         self.consents = Consents(self.database, self.keys, self.audit)
         self.accounts = Accounts(self.database, self.keys, self.audit)
         self.confirmations = Confirmations(self.database)

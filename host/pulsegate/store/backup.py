@@ -29,7 +29,7 @@ _CHUNK_ROWS = 500
 _LARGEST_CHUNK = 1 << 28
 _TABLES = (
     schema.settings, schema.devices, schema.people, schema.assignments, schema.accounts,
-    schema.audit,
+    schema.fitted_models, schema.audit,
 )  # fmt: skip
 
 
@@ -49,7 +49,8 @@ def back_up(store: Store, path: Path) -> Counter[str]:
         with draft.open("wb") as file, store.database.snapshot() as connection:
             file.write(_MAGIC + backup_id)
             for table in _TABLES:
-                query = select(table).execution_options(yield_per=_CHUNK_ROWS)
+                at_once = 1 if table is schema.fitted_models else _CHUNK_ROWS
+                query = select(table).execution_options(yield_per=at_once)
                 for rows in connection.execute(query).mappings().partitions():
                     write(json.dumps([table.name, list(map(dict, rows))], default=_text).encode())
                     counts[table.name] += len(rows)
@@ -96,6 +97,12 @@ class _Restorer:
             return
         if table in (schema.accounts, schema.audit):
             wanted = rows if table in self._was_empty else []
+        elif table is schema.fitted_models:
+            missing = [row for row in rows if not self._count(table, name=row["name"])]
+            opened = self._store.fitted.opened
+            wanted = [
+                row for row in missing if opened(row["name"], row["subjects"], row["content"])
+            ]
         elif table is schema.assignments:
             wanted = []
             for row in filter(self._may_assign, rows):
@@ -153,7 +160,7 @@ def _chunks(file: BinaryIO, vault: Vault, path: Path) -> Iterator[tuple[Table, R
         for column in table.columns:
             if isinstance(column.type, LargeBinary):
                 for row in rows:
-                    row[column.name] = base64.b64decode(row[column.name])
+                    row[column.name] = base64.b64decode(row[column.name] or "")
         yield table, rows
 
 

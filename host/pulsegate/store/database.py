@@ -11,6 +11,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from pulsegate.store.schema import REVISION
 from pulsegate_models.errors import BadInput
+from pulsegate_models.extras import needs_extra
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -119,12 +120,9 @@ def _engine_for(address: str | URL) -> Engine:
         return engine
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise BadInput(f"store.url: {url.get_backend_name()} is neither SQLite nor PostgreSQL")
-    try:
-        url = url.set(drivername="postgresql+psycopg")
-        options = {"connect_timeout": 5}
+    url, options = url.set(drivername="postgresql+psycopg"), {"connect_timeout": 5}
+    with needs_extra("postgres"):
         return create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
-    except ImportError:
-        raise BadInput("PostgreSQL needs an extra: pip install 'pulsegate[postgres]'") from None
 
 
 def _make_durable(connection: Any, _: object) -> None:

@@ -23,7 +23,7 @@ from pulsegate.store.schema import settings as settings_table
 from pulsegate_models.errors import BadInput
 
 GATEWAY_ID = "gateway.id"
-SEALED_FOLDERS = PEOPLE, DEVICES, _OWN = ("people", "devices", "own")
+SEALED_FOLDERS = PEOPLE, DEVICES, SUBJECTS, _OWN = ("people", "devices", "subjects", "own")
 
 _ROTATED_AT_ONCE = 50  # while other writers wait
 

@@ -16,6 +16,7 @@ from pulsegate.errors import Refused
 from pulsegate.store.audit import Audit
 from pulsegate.store.database import Database
 from pulsegate.store.devices import Devices
+from pulsegate.store.fitted import FittedModels
 from pulsegate.store.keystore import PEOPLE, Keystore
 from pulsegate.store.names import checked_name
 from pulsegate.store.schema import assignments, confirmations, people
@@ -39,11 +40,19 @@ class Enrolled:
 
 
 class People:
-    def __init__(self, database: Database, keys: Keystore, audit: Audit, devices: Devices) -> None:
+    def __init__(
+        self,
+        database: Database,
+        keys: Keystore,
+        audit: Audit,
+        devices: Devices,
+        fitted: FittedModels,
+    ) -> None:
         self._database = database
         self._keys = keys
         self._audit = audit
         self._devices = devices
+        self._fitted = fitted
 
     def names(self, after: str = "", limit: int | None = None, holding: str = "") -> list[str]:
         query = select(people.c.name).where(people.c.name > after).order_by(people.c.name)
@@ -149,7 +158,10 @@ class People:
                 self._audit.record("unassign", person_id, device_id)
 
     def erase(self, name: str) -> None:
+        """Also from fitted models, in which they may be without being enrolled."""
         with self._database.writing() as connection:
+            if self._fitted.forget(name) and name not in self:
+                return
             person_id = _row(connection, name).id
             for table in (assignments, confirmations):
                 connection.execute(table.delete().filter_by(person_id=person_id))

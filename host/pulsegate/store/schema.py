@@ -11,7 +11,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "1"  # the newest in migrations/versions
+REVISION = "2"  # the newest in migrations/versions
 
 metadata = MetaData()
 
@@ -68,6 +68,27 @@ accounts = Table(
     Column("name", String, primary_key=True),
     Column("role", String, nullable=False),
     Column("password", LargeBinary, nullable=False),  # sealed: a salt and a scrypt hash
+)
+
+fitted_models = Table(
+    "fitted_models",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("recipe", String, nullable=False),
+    Column("subjects", Text, nullable=False),  # their ids, with spaces between
+    Column("content", LargeBinary),  # sealed; null once one of them is erased
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("at_ms", BigInteger, nullable=False),
+    Column("action", String, nullable=False),
+    Column("model", String, nullable=False),
+    Column("state", String, nullable=False),
+    Column("request", LargeBinary, nullable=False),  # sealed
+    Column("outcome", LargeBinary),  # sealed; null until it has finished
 )
 
 audit = Table(

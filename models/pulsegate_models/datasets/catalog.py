@@ -122,6 +122,29 @@ CATALOG = {
             "not confirmed",
             elsewhere="get the PPG-BP Database from figshare, and put its Data File folder there",
         ),
+        DataSet(
+            "mths",
+            "PPG of 62 volunteers, from a phone's camera",
+            "Samavati et al. 2022",
+            "CC BY-NC-ND; no shipped model is trained on it",
+            elsewhere="get the MTHS data set from its authors, and put its Data folder there",
+        ),
+        DataSet(
+            "blink-eog",
+            "vertical EOG of 38 volunteers, with paced and random blinks",
+            "Kaushik et al., kaushik2613/Blink-Authentication on GitHub",
+            "none stated",
+            elsewhere="get kaushik2613/Blink-Authentication from GitHub, "
+            "and put each person's two files there as NAME/paced.csv and NAME/random.csv",
+        ),
+        DataSet(
+            "blink-eeg",
+            "eight channels of EEG of 4 volunteers, with voluntary blinks",
+            "belpablo/EEG-of-blinking on GitHub",
+            "none stated",
+            elsewhere="get belpablo/EEG-of-blinking from GitHub, "
+            "and put each person's EDF files in a folder of their own there",
+        ),
     )
 }
 

@@ -1,29 +1,55 @@
 """A user's own recordings: a folder for each person, with a file or a folder for each visit."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from pulsegate_models.datasets.record import Reader, Record
+from pulsegate_models.datasets.record import Reader, Record, by_person, by_visit
 from pulsegate_models.errors import BadInput
 
-_NOT_RECORDINGS = (".md", ".pdf", ".png", ".jpg", ".json", ".ini", ".db")
+_NOT_RECORDINGS = (".md", ".pdf", ".png", ".jpg", ".json", ".ini", ".db", ".html")
+_DEEPEST = 4
+
+MayEnter = Callable[[Path], bool]
+
+
+def _anywhere(folder: Path) -> bool:
+    return True
 
 
 def own_records(folder: Path, reader: Reader) -> list[Record]:
-    """In the order of their names, with numbers by value. A lone visit is split in two."""
-    records = []
-    for person in filter(Path.is_dir, _listing(folder)):
-        own = [
-            Record(person.name, visit.name, path, reader)
-            for visit in _listing(person)
-            for path in (_listing(visit) if visit.is_dir() else [visit])
-            if path.is_file()
-        ]
-        records += own if len({record.visit for record in own}) != 1 else _as_two_visits(own)
-    if len({record.person for record in records}) < 2:
+    """To measure on: of two or more people, each with two visits. A lone visit is split in two."""
+    people = by_person(listed_records(folder, reader))
+    if len(people) < 2:
         raise BadInput(f"{folder} needs a folder of recordings for each of two or more people")
+    return [
+        record
+        for own in people.values()
+        for record in (own if len(by_visit(own)) > 1 else _as_two_visits(own))
+    ]
+
+
+def listed_records(folder: Path, reader: Reader, may_enter: MayEnter = _anywhere) -> list[Record]:
+    """In the order of their names, with numbers by value."""
+    if not folder.is_dir():
+        raise BadInput(f"{folder} is no folder")
+    records = [
+        Record(person.name, visit.name, path, reader)
+        for person in filter(Path.is_dir, _listing(folder))
+        for visit in (_listing(person) if may_enter(person) else [person])
+        for path in recordings_in(visit, may_enter)
+    ]
+    if not records:
+        raise BadInput(f"{folder} needs a folder of recordings for each person")
     return records
+
+
+def recordings_in(path: Path, may_enter: MayEnter, depth: int = 0) -> list[Path]:
+    """The file itself, or all under a folder. One that may not be entered is left to be refused."""
+    if depth == _DEEPEST or not (may_enter(path) and path.is_dir()):
+        return [path]
+    return [one for entry in _listing(path) for one in recordings_in(entry, may_enter, depth + 1)]
 
 
 def _as_two_visits(records: list[Record]) -> list[Record]:

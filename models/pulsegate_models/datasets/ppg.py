@@ -1,13 +1,14 @@
 """Lists the PPG data sets' records, in their publishers' layouts."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from pulsegate_models.datasets.catalog import folder
 from pulsegate_models.datasets.record import Record
-from pulsegate_models.recordings import Recording
+from pulsegate_models.recordings import Recording, read
 
 _BIDMC_RATE_HZ = 125
 _BIDMC_REPEATS = (7, 8, 9, 21, 22, 23, 39)  # further records of patients 06, 20 and 38
@@ -18,6 +19,7 @@ _AIST_ROW_SAMPLES = 250  # then three labels
 _AIST_MOST_SEPARATE_ROWS = 80  # a session lasts six minutes
 AIST_ROW_S = _AIST_ROW_SAMPLES / _AIST_RATE_HZ
 _PPG_BP_RATE_HZ = 1000
+_MTHS_RATE_HZ = 30
 
 
 def bidmc(root: Path) -> list[Record]:
@@ -39,6 +41,10 @@ def nr2(root: Path) -> list[Record]:
     return records
 
 
+def nr2_seated(root: Path) -> list[Record]:
+    return [record for record in nr2(root) if record.visit.startswith("seated")]
+
+
 def aist(root: Path) -> list[Record]:
     """A visit is a date. Each record is rows of AIST_ROW_S that were filtered one by one."""
     return [
@@ -51,6 +57,13 @@ def ppg_bp(root: Path) -> list[Record]:
     """Three records of 2.1 s a person."""
     paths = sorted(folder(root, "ppg-bp").rglob("0_subject/*_?.txt"))
     return [Record(path.stem[:-2], path.stem[-1], path, _read_ppg_bp) for path in paths]
+
+
+def mths(root: Path) -> list[Record]:
+    """One record a person."""
+    paths = {int(path.stem[7:]): path for path in folder(root, "mths").rglob("signal_*.npy")}
+    reader = partial(read, rate_hz=_MTHS_RATE_HZ, signal="ppg")
+    return [Record(str(number), "1", paths[number], reader) for number in sorted(paths)]
 
 
 def _read_bidmc(path: Path) -> Recording:

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from pulsegate_models.beats import beat_times
 from pulsegate_models.datasets import ecg
 from pulsegate_models.datasets.record import Record
 from pulsegate_models.errors import BadInput
 from pulsegate_models.evaluation.bench import Table
-from pulsegate_models.front_end import beat_times
 
 _BEAT_SYMBOLS = list("NLRBAaJSVrFejnE/fQ?")
 _TOLERANCE_S = 0.15

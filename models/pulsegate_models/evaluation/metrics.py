@@ -62,15 +62,14 @@ class Comparisons:
 
         return 1 - share_up_to(~self.genuine), share_up_to(self.genuine)
 
-    def eer(self) -> Rate:
+    def crossing(self, weights: Weights | None = None) -> float:
         """The mean of misses and false accepts, at the threshold where they are closest."""
+        false_accepts, misses = self.curve(weights)
+        closest = np.argmin(np.abs(misses - false_accepts))
+        return float(misses[closest] + false_accepts[closest]) / 2
 
-        def at_crossing(weights: Weights) -> float:
-            false_accepts, misses = self.curve(weights)
-            closest = np.argmin(np.abs(misses - false_accepts))
-            return float(misses[closest] + false_accepts[closest]) / 2
-
-        return self._resampled(at_crossing, len(self.owners))
+    def eer(self) -> Rate:
+        return self._resampled(self.crossing, len(self.owners))
 
     def misses_at(self, false_accept_rate: float) -> Rate:
         def at_threshold(weights: Weights) -> float:

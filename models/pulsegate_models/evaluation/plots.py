@@ -1,16 +1,18 @@
 """Pictures of a trial's scores."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from statistics import NormalDist
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
+from pulsegate_models.evaluation.metrics import Comparisons, Scores
 from pulsegate_models.evaluation.recognition import RecognitionReport
 
 _TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8)
-_probit = np.vectorize(lambda rate: NormalDist().inv_cdf(np.clip(rate, 1e-5, 1 - 1e-5)))
 
 
 def plot_report(report: RecognitionReport, title: str, path: Path) -> None:
@@ -18,7 +20,8 @@ def plot_report(report: RecognitionReport, title: str, path: Path) -> None:
     figure = Figure(figsize=(12, 5.5), layout="constrained")
     figure.suptitle(title, parse_math=False)
     trade_off, spread = figure.subplots(1, 2)
-    _plot_trade_off(trade_off, report)
+    tables = {"model": report.comparisons, "correlation baseline": report.baseline_comparisons}
+    plot_trade_off(trade_off, tables)
     table = report.comparisons
     for label, side in (("impostors", ~table.genuine), ("owners", table.genuine)):
         scores = table.scores[side & np.isfinite(table.scores)]
@@ -28,11 +31,8 @@ def plot_report(report: RecognitionReport, title: str, path: Path) -> None:
     figure.savefig(path, format="png")
 
 
-def _plot_trade_off(axes: Axes, report: RecognitionReport) -> None:
-    for label, table in (
-        ("model", report.comparisons),
-        ("correlation baseline", report.baseline_comparisons),
-    ):
+def plot_trade_off(axes: Axes, tables: Mapping[str, Comparisons]) -> None:
+    for label, table in tables.items():
         false_accepts, misses = table.curve()
         axes.plot(_probit(false_accepts), _probit(misses), label=label)
     ticks, labels = _probit(_TICKS), [f"{100 * rate:g}%" for rate in _TICKS]
@@ -42,3 +42,7 @@ def _plot_trade_off(axes: Axes, report: RecognitionReport) -> None:
     axes.set(xlim=ticks[[0, -1]], ylim=ticks[[0, -1]], xlabel="false accepts", ylabel="misses")
     axes.grid(alpha=0.3)
     axes.legend()
+
+
+def _probit(rates: ArrayLike) -> Scores:
+    return ndtri(np.clip(rates, 1e-5, 1 - 1e-5))

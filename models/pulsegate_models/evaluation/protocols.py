@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pulsegate_models.datasets import ecg, ppg
+from pulsegate_models.datasets import ecg, eog, ppg
 from pulsegate_models.datasets.record import Record, by_person
 
 PROBE_S = 10
@@ -95,6 +95,14 @@ def _aist_cross_day(root: Path) -> Trial:
     return trial
 
 
+def _blink_eog(root: Path) -> Trial:
+    records = eog.blink_eog(root)
+    return Trial(
+        by_person(record for record in records if record.visit == "paced"),
+        [record for record in records if record.visit == "random"],
+    )
+
+
 PROTOCOLS = {
     "heartprint-weeks": Protocol("ecg", partial(_heartprint, "2")),
     "heartprint-years": Protocol("ecg", partial(_heartprint, "3L")),
@@ -107,3 +115,5 @@ PROTOCOLS = {
     "nr2-standing": Protocol("ppg", partial(_nr2, "standing")),
     "aist-cross-day": Protocol("ppg", _aist_cross_day),
 }
+# No board has EOG, so these measure a batch recipe, on the whole of each probe.
+BATCH_PROTOCOLS = {"blink-eog": Protocol("blink-template", _blink_eog)}

@@ -94,17 +94,17 @@ def evaluate_recognition(
         "false_accepts": int(opened[~table.genuine].sum()),
         "impostor_attempts": int((~table.genuine).sum()),
     }
-    rates = _score_rates(table) | {
+    rates = score_rates(table) | {
         "eer_of_acquired": matched.eer(),
         "failure_to_enroll_rate": Rate.of(counts["failures_to_enroll"] / len(people), len(people)),
         "failure_to_acquire_rate": table.share_of_probes(np.isnan(scores).all(axis=1)),
         "owners_refused": table.share_of_probes(~opened[table.genuine]),
         "false_accept_rate": table.share_of_impostors(opened),
     }
-    return RecognitionReport(counts, rates, _score_rates(baseline_table), table, baseline_table)
+    return RecognitionReport(counts, rates, score_rates(baseline_table), table, baseline_table)
 
 
-def _score_rates(table: Comparisons) -> dict[str, Rate]:
+def score_rates(table: Comparisons) -> dict[str, Rate]:
     return {
         "eer": table.eer(),
         "misses_at_1_percent": table.misses_at(0.01),

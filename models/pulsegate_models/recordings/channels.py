@@ -1,84 +1,112 @@
-"""A file's columns, and which signal each one holds."""
+"""Which signal each of a table's columns holds."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
 from pulsegate_models.errors import BadInput
+from pulsegate_models.recordings.names import is_time_name, signal_named, without_unit
 from pulsegate_models.recordings.recording import Samples
+from pulsegate_models.recordings.table import Table
 
-_NAMED_SIGNALS = {
-    "ecg": re.compile(r"e[ck]g|^(lead.?)?(i{1,3}|mlii|av[rlf]|v[1-6])$|^lead.?[12]$"),
-    "ppg": re.compile(r"ppg|pleth|pulse|^(ir|red|green)$"),
-    "eog": re.compile(r"eog"),
-}
+_SCALP = re.compile(r"^(eeg|(fp|af|f|fc|ft|c|cp|t|tp|p|po|o)(z|\d\d?)\b)")  # the 10-20 system
 _COLOURS = [re.compile(rf"(?<![a-z]){c}(?![a-z])") for c in ("r(ed)?", "g(reen)?", "b(lue)?")]
-_JUDGED_SAMPLES = 100_000
+_RED = _COLOURS[0]
+_SURELY_RATES = re.compile(r"bpm|(?<![a-z])(rr|rri|ibi|ppi|hrv)(?![a-z])")
+_MAYBE_RATES = re.compile(r"(?<![a-z])(hr|pr)(?![a-z])|heart|pulse|rate")
+_RATES_BPM = (25, 250)
 
 
-@dataclass(frozen=True)
 class Channels:
-    names: list[str]
-    columns: list[Samples]
-    rate_hz: float | None  # None where the file does not say
+    def __init__(self, table: Table, clocks: list[int]) -> None:
+        self._table = table
+        self._clocks = clocks
+        self._names = [name.strip().casefold() for name in table.names]
+        # What --column counts: all but those that say that they hold times.
+        self._listed = [
+            index
+            for index, name in enumerate(self._names)
+            if not (index in clocks and (is_time_name(name) or index in table.dates))
+        ]
+        if not self._listed:
+            raise BadInput("it has times, but no column of samples")
 
-    def choose(self, signal: str | None, column: str | int | None) -> dict[str, Samples]:
-        """The first column of each signal that the names reveal, or the one that was asked for."""
+    def choose(self, signal: str | None, column: str | int | None) -> dict[str, list[int]]:
+        """The columns of each signal that the names reveal, or those that were asked for."""
         if column is not None:
-            index = self._find(column)
-            return {signal or signal_named(self.names[index]) or "ecg": self.columns[index]}
+            return self._asked_for(signal, column)
         if signal in (None, "ppg") and (colours := self._colours(signal)):
-            return {"ppg": np.stack(colours, axis=1)}
-        found: dict[str, Samples] = {}
-        for name, samples in zip(self.names, self.columns, strict=True):
-            if kind := signal_named(name):
-                found.setdefault(kind, samples)
+            return {"ppg": colours}
+        others = [index for index in self._listed if index not in self._clocks]
+        waves = [index for index in others if not self._holds_heart_rates(index)]
+        found = self._named(waves, signal)
         if signal in found:
             return {signal: found[signal]}
         if found and signal is None:
             return found
-        candidates = (
-            self.columns if len(self.columns) == 1 else list(filter(_is_wave, self.columns))
-        )
-        if not found and len(candidates) == 1:
-            return {signal or "ecg": candidates[0]}
+        moving = [index for index in waves if _is_wave(self._table.start[:, index])]
+        candidates = self._listed if len(self._listed) == 1 and waves == others else moving
+        if not found and (len(candidates) == 1 or (candidates and signal == "eog")):
+            return {signal or "ecg": candidates}
+        if waves != others and not moving:
+            raise BadInput(
+                "it holds heart rates or intervals, and recognition needs the waveform itself; "
+                f"if one of these is a waveform, choose it with --column: {self._listing()}"
+            )
         raise BadInput(
             f"no column's name says that it holds {signal or 'a signal'}; "
             f"choose one with --column: {self._listing()}"
         )
 
-    def _colours(self, signal: str | None) -> list[Samples]:
+    def _named(self, columns: list[int], signal: str | None) -> dict[str, list[int]]:
+        """The first of each. Red light gives the weakest pulse, so it comes last."""
+        found: dict[str, list[int]] = {}
+        for index in sorted(columns, key=lambda index: bool(_RED.search(self._names[index]))):
+            if kind := signal_named(self._names[index]):
+                found.setdefault(kind, []).append(index)
+        scalp = [index for index in columns if _SCALP.search(self._names[index])]
+        if len(scalp) > 1 and (signal == "eog" or not found):
+            found.setdefault("eog", scalp)
+        return {kind: own if kind == "eog" else own[:1] for kind, own in found.items()}
+
+    def _asked_for(self, signal: str | None, column: str | int) -> dict[str, list[int]]:
+        is_list = "," in str(column) and str(column).strip().casefold() not in self._names
+        indices = list(map(self._find, str(column).split(",") if is_list else [column]))
+        name = self._names[indices[0]]
+        signal = signal or signal_named(name) or ("eog" if is_list else "ecg")
+        if is_list and signal != "eog":
+            raise BadInput(f"{signal} is read from one column; only eog may have several")
+        return {signal: indices}
+
+    def _colours(self, signal: str | None) -> list[int]:
         """A camera's three columns: so named, or said to be PPG and all that there is."""
-        named = [
-            samples
-            for pattern in _COLOURS
-            for name, samples in zip(self.names, self.columns, strict=True)
-            if pattern.search(name.casefold())
-        ]
-        bare = self.columns if signal and not any(self.names) else []
+        named = [i for colour in _COLOURS for i in self._listed if colour.search(self._names[i])]
+        unnamed = [index for index in self._listed if index not in self._clocks]
+        bare = unnamed if signal and not any(self._names) else []
         return next((columns for columns in (named, bare) if len(columns) == len(_COLOURS)), [])
+
+    def _holds_heart_rates(self, index: int) -> bool:
+        name, values = self._names[index], self._table.start[:, index]
+        values = values[np.isfinite(values) & (values != 0)]  # a watch writes 0 for "unknown"
+        in_range = np.count_nonzero((values >= _RATES_BPM[0]) & (values <= _RATES_BPM[1]))
+        looks_like = _MAYBE_RATES.search(name) and in_range > 0.99 * len(values)
+        return bool(looks_like or _SURELY_RATES.search(name))
 
     def _find(self, column: str | int) -> int:
         wanted = str(column).strip().casefold()
-        names = [name.strip().casefold() for name in self.names]
-        if isinstance(column, str) and wanted in names:
-            return names.index(wanted)
-        if wanted.isdecimal() and int(wanted) < len(names):
-            return int(wanted)
+        for index in self._listed if isinstance(column, str) else []:
+            if wanted in (self._names[index], without_unit(self._names[index])):
+                return index
+        if wanted.isdecimal() and int(wanted) < len(self._listed):
+            return self._listed[int(wanted)]
         raise BadInput(f"there is no column {column!r}, only {self._listing()}")
 
     def _listing(self) -> str:
-        return ", ".join(f"{i} ({name})" if name else str(i) for i, name in enumerate(self.names))
+        names = (self._table.names[index] for index in self._listed)
+        return ", ".join(f"{i} ({name})" if name else str(i) for i, name in enumerate(names))
 
 
 def _is_wave(column: Samples) -> bool:
     """Not a digital line, which has two levels, nor a counter, which has a step and a wrap."""
-    start = column[:_JUDGED_SAMPLES]
-    start = start[np.isfinite(start)]
-    return min(len(np.unique(start)), len(np.unique(np.diff(start)))) > 2
-
-
-def signal_named(name: str) -> str | None:
-    bare = re.sub(r"[(\[].*", "", name).strip().casefold()
-    return next((kind for kind, pattern in _NAMED_SIGNALS.items() if pattern.search(bare)), None)
+    present = column[np.isfinite(column)]
+    return min(len(np.unique(present)), len(np.unique(np.diff(present)))) > 2

@@ -2,138 +2,142 @@
 
 import csv
 import math
-import re
-from collections import Counter
+import warnings
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import charset_normalizer
 import numpy as np
 
 from pulsegate_models.errors import BadInput
-from pulsegate_models.recordings.channels import Channels, signal_named
-from pulsegate_models.recordings.recording import Samples
-from pulsegate_models.recordings.timing import is_time_column, rate_of, stated_rate
+from pulsegate_models.recordings.dates import Stamps, is_stamp
+from pulsegate_models.recordings.recording import MOST_CHANNELS, Samples
+from pulsegate_models.recordings.table import Table, check_size
+from pulsegate_models.recordings.text_fields import has_content, is_missing
+from pulsegate_models.recordings.text_layout import Layout, find_layout
 
-_LARGEST_BYTES = 2**30
-_MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
-_DECIMAL_COMMA = re.compile(r'[ "]*-?\d+(,\d+)?[ "]*')
-_Row = tuple[int, list[str]]  # with its line number
-
-
-def read_text(path: Path, need_rate: bool) -> Channels:
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise BadInput("a text file may hold at most 1 GiB")
-    text = charset_normalizer.from_bytes(path.read_bytes()).best()
-    if text is None:
-        raise BadInput("this is neither a text table nor a WFDB record with its .hea file")
-    lines = str(text).splitlines()
-    rows = _split(lines)
-    first, width = _find_data(rows)
-    names, first = _find_header(rows, first, width)
-
-    numeric = [i for i in _numeric_columns(rows[first:]) if i < len(names)]
-    table = {i: _column(rows[first:], i, names[i]) for i in numeric}
-    clocks = [i for i in table if is_time_column(names[i])]
-    rate_hz = None
-    if need_rate:
-        rate_hz = stated_rate(lines[: rows[first][0] - 1])
-        if rate_hz is None and clocks:
-            rate_hz = rate_of(names[clocks[0]], table[clocks[0]])
-    signals = [i for i in table if i not in clocks]
-    if not signals:
-        raise BadInput("it has times, but no column of samples")
-    return Channels([names[i] for i in signals], [table[i] for i in signals], rate_hz)
+_LARGEST_BYTES = 8 * 2**30
+_LONGEST_LINE = 2**22
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]  # others differ only in names
+_HEAD = 2**17
+_BLOCK = 2**20
+_LONGEST_FOOTER = 20  # lines
 
 
-def _split(lines: list[str]) -> list[_Row]:
-    """The rows that hold anything."""
-    content = [
-        (number, line)
-        for number, line in enumerate(lines, start=1)
-        if line.strip(' \t,;|"') and not line.lstrip().startswith(("#", "%", "//"))
-    ]
-    separator = _separator([line for _, line in content])
-    try:
-        return [
-            (number, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-            if '"' in line
-            else (number, line.split(None if separator == " " else separator))
-            for number, line in content
-        ]
-    except csv.Error as error:
-        raise BadInput(f"this is not a table: {error}") from error
+def open_text(path: Path) -> Table:
+    size = path.stat().st_size
+    if size > _LARGEST_BYTES:
+        raise BadInput(f"a text file may hold at most {_LARGEST_BYTES // 2**30} GiB; split it")
+    with path.open("rb") as file:
+        guess = charset_normalizer.from_bytes(file.read(_HEAD), cp_isolation=_ENCODINGS).best()
+    text = partial(_lines, path, guess.encoding if guess else "utf-8")
+    head = next(text(_HEAD), [])
+    layout = find_layout(head)
+    check_size(len(head) * size / max(_HEAD, sum(map(len, head))) / 2)  # roughly, to refuse at once
+    fields = list(layout.names)
+
+    def blocks(columns: list[int]) -> Iterator[Samples]:
+        return _Rows(layout, [fields[column] for column in columns]).blocks(text(_BLOCK))
+
+    return Table(
+        list(layout.names.values()),
+        _Rows(layout, fields, strict=False).numbers(head[layout.first_line :][:3000], 0),
+        blocks,
+        [layout.rate_hz] * len(fields) if layout.rate_hz else None,
+        dates=frozenset(fields.index(field) for field in layout.dates),
+    )
 
 
-def _separator(lines: list[str]) -> str:
-    """The one that most lines have."""
-    sample = lines[-200:]
-    common = (mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample))
-    separator = next(common, " ")
-    if separator == "," and _DECIMAL_COMMA.fullmatch(sample[-1]):
-        # "12,5" is one number if it stands under one name, or if some row has no other reading.
-        header = next((line for line in reversed(lines) if not _DECIMAL_COMMA.fullmatch(line)), ",")
-        if "," not in header or any(re.match(r"\W*-0,|\W*\d+,0\d+\W*$", line) for line in sample):
-            return "\t"
-    return separator
+def _lines(path: Path, encoding: str, at_once: int) -> Iterator[list[str]]:
+    """A file that is one long row of samples comes as a column."""
+    with path.open(encoding=encoding, errors="replace") as file:
+        while text := file.read(at_once) + (rest := file.readline(_LONGEST_LINE)):
+            if len(rest) == _LONGEST_LINE:
+                raise BadInput(f"this is not a table: a line has over {_LONGEST_LINE:,} characters")
+            lines = text.lstrip("\ufeff").removesuffix("\n").split("\n")
+            mark = max("\t;, ", key=lambda mark: lines[-1].count(mark) > MOST_CHANNELS)
+            is_one_row = lines[-1].count(mark) > MOST_CHANNELS and sum(map(has_content, lines)) == 1
+            yield lines[:-1] + lines[-1].split(mark) if is_one_row else lines
 
 
-def _number(field: str) -> float | None:
-    """A comma that was not a separator is a decimal mark."""
-    try:
-        return float(field.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
+class _Rows:
+    """Reads some fields of every row."""
 
+    def __init__(self, layout: Layout, fields: list[int], strict: bool = True) -> None:
+        self._layout = layout
+        self._fields = fields
+        self._strict = strict
+        self._stamps = {field: Stamps() for field in layout.dates if field in fields}
 
-def _shape(fields: list[str]) -> tuple[int, ...]:
-    return tuple(i for i, field in enumerate(fields) if _number(field) is not None)
+    def blocks(self, text: Iterator[list[str]]) -> Iterator[Samples]:
+        offset = self._layout.first_line
+        lines = next(text)[offset:]
+        for following in text:
+            # The end is held back, in case that it is a footer.
+            cut = max(0, len(lines) - _LONGEST_FOOTER)
+            yield self.numbers(lines[:cut], offset)
+            offset, lines = offset + cut, lines[cut:] + following
+        yield self.numbers(self._without_footer(lines), offset)
 
+    def numbers(self, lines: list[str], offset: int) -> Samples:
+        """NumPy reads clean lines ten times faster than we can look at each."""
+        style = self._layout.style
+        if not (self._stamps or style.grouping):
+            points = (
+                lines if style.separator == "," else "\n".join(lines).replace(",", ".").split("\n")
+            )
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    separator = style.separator.strip(" ") or None
+                    return np.loadtxt(
+                        points, delimiter=separator, usecols=self._fields, ndmin=2, quotechar='"'
+                    ).reshape(-1, len(self._fields))
+            except ValueError:
+                pass
+        return self._one_by_one(lines, offset)
 
-def _find_data(rows: list[_Row]) -> tuple[int, int]:
-    """The first row with numbers where the last rows have theirs, and the fields that they span."""
-    shapes = Counter(_shape(fields) for _, fields in rows[-200:])
-    usual = shapes.most_common(1)[0][0] if shapes else ()
-    if not usual:
-        raise BadInput("there are no rows of numbers in it")
-    first = next(i for i, (_, fields) in enumerate(rows) if set(usual) <= set(_shape(fields)))
-    return first, usual[-1] + 1
+    def _one_by_one(self, lines: list[str], offset: int) -> Samples:
+        numbered = enumerate(lines, offset + 1)
+        rows = [(number, self._split(line)) for number, line in numbered if has_content(line)]
+        rows = [row for row in rows if not self._is_header(row[1])]
+        block = np.empty((len(rows), len(self._fields)))
+        for column, field in zip(block.T, self._fields, strict=True):
+            texts = [fields[field] if field < len(fields) else "" for _, fields in rows]
+            if field in self._stamps:
+                column[:] = self._stamps[field].seconds(texts)
+            else:
+                column[:] = [
+                    self._value(text, field, row[0]) for text, row in zip(texts, rows, strict=True)
+                ]
+        return block
 
+    def _value(self, text: str, field: int, line_number: int) -> float:
+        value = self._layout.style.number(text)
+        if value is None and self._strict and not is_missing(text):
+            name = self._layout.names[field] or field
+            raise BadInput(f"line {line_number}: {text[:40]!r} in column {name} is no number")
+        return math.nan if value is None else value
 
-def _find_header(rows: list[_Row], first: int, width: int) -> tuple[list[str], int]:
-    """The columns' names, and the row at which the data start.
+    def _split(self, line: str) -> list[str]:
+        try:
+            return self._layout.style.split(line)
+        except csv.Error as error:
+            raise BadInput(f"this is not a table: {error}") from error
 
-    Between the names and the first whole row there may be a row of units, and rows with gaps.
-    """
-    start = first
-    while start and _has_gaps(rows[start - 1][1], width):
-        start -= 1
-    above = [fields for _, fields in rows[max(start - 2, 0) : start]]
-    candidates = [fields for fields in above if len(fields) >= width and not _shape(fields)]
-    known = [fields for fields in candidates if any(map(signal_named, fields))]
-    header = (known or candidates or [[]])[-1]
-    fields_in_data = max(len(fields) for _, fields in rows[first : first + 100])
-    names = [name.strip(" '") for name in header] + [""] * (fields_in_data - len(header))
-    return names, start
+    def _is_header(self, fields: list[str]) -> bool:
+        """Again, as where two files were joined."""
+        header = self._layout.header
+        return bool(header) and fields[0] == header[0] != "" and fields[-1] == header[-1]
 
-
-def _has_gaps(fields: list[str], width: int) -> bool:
-    """Whether this is a row of data, rather than a `key, value` line of the preamble."""
-    filled = [field for field in fields if field.strip().lower() not in _MISSING]
-    numbers = len(_shape(fields))
-    has_label = width > 2 and numbers == len(filled) - 1 > 0
-    return len(fields) >= width and (numbers >= len(filled) or has_label)
-
-
-def _numeric_columns(rows: list[_Row]) -> list[int]:
-    return sorted({i for _, fields in rows[:: len(rows) // 200 + 1] for i in _shape(fields)})
-
-
-def _column(rows: list[_Row], index: int, name: str) -> Samples:
-    values = np.empty(len(rows))
-    for position, (line_number, fields) in enumerate(rows):
-        field = fields[index].strip() if index < len(fields) else ""
-        value = math.nan if field.lower() in _MISSING else _number(field)
-        if value is None:
-            raise BadInput(f"line {line_number}: {field!r} in column {name or index} is no number")
-        values[position] = value
-    return values
+    def _without_footer(self, lines: list[str]) -> list[str]:
+        """Nor a last row that was cut off."""
+        width = max(self._fields) + 1
+        first = min(self._layout.names)
+        for count, line in enumerate(reversed(lines[-_LONGEST_FOOTER:])):
+            fields = self._split(line)
+            if len(fields) >= width and has_content(line):
+                opening = fields[first]
+                if is_stamp(opening) or self._layout.style.number(opening) is not None:
+                    return lines[: len(lines) - count]
+        return lines

@@ -58,7 +58,7 @@ def _summaries(
 ) -> Iterator[tuple[int, NDArray[np.int16]]]:
     """Each usable summary beat without its bias, and where its window ends."""
     front_end = front_end_for(signal)
-    for fed, block in enumerate(blocks(counts), start=1):
+    for fed, block in enumerate(blocks([counts]), start=1):
         front_end.feed(block)
         for window in windows.get(fed, ()):
             with suppress(UnusableSignal):

@@ -1,0 +1,100 @@
+"""Spectrograms of ECG through VGG16, an LSTM and LightGBM."""
+
+from dataclasses import dataclass, field
+
+import lightgbm
+import numpy as np
+import pywt
+from matplotlib import colormaps
+from scipy.signal import ShortTimeFFT
+
+from pulsegate_models.batch.recipe import Features, Recipe, Scorer, Stage, Weights
+from pulsegate_models.batch.recipes import lstm, vgg16
+from pulsegate_models.recordings import Recording, Samples
+from pulsegate_models.segments import cut, min_max, resampled
+
+_RATE_HZ = 250
+_SEGMENT = 625
+_DETAIL_LEVELS = 2  # above 31 Hz, where hum and muscle noise are
+_BASELINE_LEVEL = 8  # below 0.5 Hz
+_STFT = ShortTimeFFT.from_window("hann", _RATE_HZ, 32, 29, mfft=256)
+_TOP_HZ = 45
+_RANGE_DB = 50
+_LSTM = lstm.Training(32, 60, 32, 0.002, dropout=0.2, one_against_rest=False)
+_BOOSTING = {
+    "objective": "multiclass",
+    "learning_rate": 0.05,
+    "num_leaves": 50,
+    "feature_fraction": 0.8,
+    "min_data_in_leaf": 5,
+    "deterministic": True,
+    "verbosity": -1,
+}
+_ROUNDS = 100
+
+
+class EcgEnsemble(Recipe):
+    signals = ("ecg",)
+    probe_segments = 4
+
+    def features(self, recording: Recording) -> Features:
+        _, denoised = _preprocessed(recording)
+        maps = _spectrograms(cut(denoised, _SEGMENT, recording))
+        return vgg16.column_features(colormaps["viridis"](maps[:, ::-1])[..., :3])
+
+    def fit(self, examples: list[Features]) -> Weights:
+        optimiser = self._optimiser(examples)
+        rows = optimiser.summaries(np.concatenate(examples))
+        settings = _BOOSTING | {"num_class": len(examples)}
+        trees = lightgbm.train(settings, lightgbm.Dataset(rows, lstm.owners_of(examples)), _ROUNDS)
+        text = np.frombuffer(trees.model_to_string().encode(), np.uint8)
+        return optimiser.weights("lstm/") | {"trees": text}
+
+    def scorer(self, weights: Weights) -> Scorer:
+        optimiser = lstm.restored(weights, "lstm/")
+        trees = lightgbm.Booster(model_str=weights["trees"].tobytes().decode())
+        return lambda features: np.asarray(trees.predict(optimiser.summaries(features)))
+
+    def stages(self, recording: Recording) -> list[Stage]:
+        scaled, denoised = (cut(one, _SEGMENT, recording)[0] for one in _preprocessed(recording))
+        seconds = _SEGMENT / _RATE_HZ
+        return [
+            Stage("Min-max, then db1", seconds, {"scaled": scaled, "denoised": denoised}),
+            Stage("Spectrogram", seconds, image=_spectrograms(denoised[None])[0], top_hz=_TOP_HZ),
+        ]
+
+    def leaking(self, everything: list[Features]) -> Recipe:
+        return _Leaking(f"{self.name}-leaking", everything)
+
+    def _optimiser(self, examples: list[Features]) -> lstm.Classifier:
+        return lstm.trained(examples, _LSTM)
+
+
+@dataclass(frozen=True)
+class _Leaking(EcgEnsemble):
+    everything: list[Features] = field(repr=False)
+
+    def _optimiser(self, examples: list[Features]) -> lstm.Classifier:
+        return super()._optimiser(self.everything)
+
+
+def _preprocessed(recording: Recording) -> tuple[Samples, Samples]:
+    """Scaled, and then without its baseline and the noise in its finest details."""
+    scaled = min_max(resampled(recording, "ecg", _RATE_HZ).T)[0]
+    baseline, *details = pywt.wavedec(scaled, "db1", level=_BASELINE_LEVEL)
+    for level in range(-_DETAIL_LEVELS, 0):
+        # Donoho's universal threshold, from each level's own noise.
+        noise = np.median(np.abs(details[level])) / 0.6745
+        limit = max(noise * np.sqrt(2 * np.log(len(scaled))), 1e-12)
+        details[level] = pywt.threshold(details[level], limit, "soft")
+    return scaled, pywt.waverec([0 * baseline, *details], "db1")[: len(scaled)]
+
+
+def _spectrograms(segments: Samples) -> Samples:
+    """[segment, frequency, time], in decibels scaled from 0 to 1."""
+    power = _STFT.spectrogram(segments, p0=0, p1=_SEGMENT // _STFT.hop, padding="even")
+    decibels = 10 * np.log10(power[:, _STFT.f <= _TOP_HZ] + 1e-20)
+    return np.clip(1 + (decibels - decibels.max(axis=(1, 2), keepdims=True)) / _RANGE_DB, 0, 1)
+
+
+RECIPES = [EcgEnsemble("ecg-ensemble")]

@@ -1,0 +1,36 @@
+"""Which format a file is in. Each one's library is imported only when it is needed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pulsegate_models.errors import BadInput
+from pulsegate_models.recordings.array_files import open_mat, open_npy, open_npz
+from pulsegate_models.recordings.edf_files import open_edf
+from pulsegate_models.recordings.table import Table
+from pulsegate_models.recordings.text_files import open_text
+from pulsegate_models.recordings.wfdb_files import open_wfdb, wfdb_files, wfdb_header
+
+_BY_SUFFIX = {
+    ".npy": open_npy,
+    ".npz": open_npz,
+    ".mat": open_mat,
+    ".edf": open_edf,
+    ".bdf": open_edf,
+}
+_SPREADSHEETS = (".xls", ".xlsx", ".ods", ".numbers")
+
+
+def files_of(path: Path) -> Iterator[Path]:
+    """Each file that reading this one would open, before it is opened."""
+    header = wfdb_header(path)
+    return wfdb_files(header) if header else iter([path])
+
+
+def open_table(path: Path) -> Table:
+    if header := wfdb_header(path):
+        return open_wfdb(header)
+    if path.exists() and not path.is_file():
+        raise BadInput("it is a folder" if path.is_dir() else "it is no ordinary file")
+    if path.suffix.lower() in _SPREADSHEETS:
+        raise BadInput("it is a workbook; save the sheet as CSV")
+    return _BY_SUFFIX.get(path.suffix.lower(), open_text)(path)
