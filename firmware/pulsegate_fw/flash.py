@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 FOLDER = "pulsegate"  # on the board: holds the models and all state
+MAINTENANCE_NOTE = FOLDER + "/maintenance"
 
 _FORMAT = 1
 

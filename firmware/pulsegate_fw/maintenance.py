@@ -6,22 +6,14 @@ An armed watchdog cannot be stopped, so the board leaves itself a note and reset
 import os
 from time import sleep_ms, ticks_diff, ticks_ms
 
-import machine
+from pulsegate_fw.flash import MAINTENANCE_NOTE, Flash
 
-from pulsegate_fw.flash import FOLDER, Flash
-
-_NOTE = f"{FOLDER}/maintenance"
 _RESCUE_MS = 5000  # less than the watchdog allows
-
-
-def request() -> None:
-    open(_NOTE, "wb").close()
-    machine.reset()
 
 
 def stop_if_asked() -> None:
     try:
-        os.remove(_NOTE)
+        os.remove(MAINTENANCE_NOTE)
     except OSError:
         return
     raise KeyboardInterrupt

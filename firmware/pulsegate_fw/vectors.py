@@ -131,4 +131,4 @@ def normalize(values: ptr32, vector: ptr16, count: int) -> int:
 
 
 if ON_ARM:
-    from pulsegate_fw.signal.thumb_kernels import add, dot
+    from pulsegate_fw.thumb_kernels import add, dot

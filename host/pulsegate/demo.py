@@ -18,7 +18,6 @@ from pulsegate.gateway.client import Operator
 from pulsegate.gateway.mqtt import BrokerAddress, Connection
 from pulsegate.gateway.own_broker import own_broker
 from pulsegate.gateway.requests import OPERATOR_KEY
-from pulsegate.gateway.roster import Models
 from pulsegate.gateway.service import Gateway
 from pulsegate.gateway.topics import Topics
 from pulsegate.lease import key_purpose, verify_lease
@@ -27,6 +26,7 @@ from pulsegate.store import Store
 from pulsegate_fw.auth import events
 from pulsegate_fw.link.orders import DESCRIBE
 from pulsegate_models.datasets.catalog import folder
+from pulsegate_models.known import Models
 from pulsegate_models.model import load_model
 from pulsegate_models.recordings import Recording, read
 from pulsegate_models.synthetic import synthetic_wearer

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from pulsegate.gateway.fleet import Fleet
 from pulsegate.gateway.link import FastCcm, Link
-from pulsegate.gateway.roster import Models
 from pulsegate_fw.link import frames
 from pulsegate_fw.link.crypto import BadFrame
 from pulsegate_fw.signal.summary import looks_to_text
 from pulsegate_fw.vectors import HALF_BIAS, to_text
+from pulsegate_models.known import Models
 from pulsegate_models.synthetic import synthetic_wearer
 
 sharing_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

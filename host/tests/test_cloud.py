@@ -20,20 +20,21 @@ from click.testing import CliRunner
 
 from pulsegate import BadInput, Model, Refused
 from pulsegate.cli import main
-from pulsegate.cloud import calls, matching, messages, outbox, verifier_keys
+from pulsegate.cloud import calls, matching, messages, verifier_keys
 from pulsegate.cloud.bfv import PublicSide, dump
 from pulsegate.cloud.calls import CloudDown, CloudRefused, Service
 from pulsegate.cloud.clinician import read_statistics
 from pulsegate.cloud.local import admit_to_both, local_cloud
 from pulsegate.cloud.relying import BadToken, RelyingParty
 from pulsegate.cloud.state import read_addresses
-from pulsegate.cloud.uplink import Uplink
 from pulsegate.demo import Demo, real_cast
+from pulsegate.gateway import outbox
 from pulsegate.gateway.board import Evidence
-from pulsegate.gateway.roster import Models
+from pulsegate.gateway.uplink import Uplink
 from pulsegate.loopback import free_port, wait_until_listening
 from pulsegate.store import Store
 from pulsegate_fw.vectors import HALF_BIAS, mean_direction
+from pulsegate_models.known import Models
 from pulsegate_models.synthetic import synthetic_wearer
 
 

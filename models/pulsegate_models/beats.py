@@ -13,13 +13,17 @@ from pulsegate_fw.vectors import WORD_BIAS
 from pulsegate_models.adc import Counts, digitized_pieces
 from pulsegate_models.front_end import blocks, in_whole_blocks
 from pulsegate_models.recordings import Recording, Samples
+from pulsegate_models.runtime.viper import expect_much_work
 
+_LONGEST_INTERPRETED_S = 300
 _HISTORY = 2 * kernels.RING
 
 
 def beat_times(recording: Recording, signal: str) -> Samples:
     """In seconds."""
     length = 0
+    if recording.seconds > _LONGEST_INTERPRETED_S:
+        expect_much_work()
 
     def pieces() -> Iterator[Counts]:
         nonlocal length

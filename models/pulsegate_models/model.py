@@ -22,6 +22,7 @@ from pulsegate_models.errors import BadInput
 from pulsegate_models.front_end import Beats, Signals, looks
 from pulsegate_models.recordings import Recording
 
+NORM_TOLERANCE = PERFECT_MATCH // 50  # rounding moves a squared length by under 1%
 SHIPPED = Path(__file__).parent / "shipped"
 KINDS: dict[str, Signals] = {"ecg": ("ecg",), "ppg": ("ppg",), "fused": ("ecg", "ppg")}
 

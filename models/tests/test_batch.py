@@ -56,7 +56,7 @@ def test_every_recipe_tells_synthetic_people_apart_and_survives_saving(name, bri
     briefly(15 if name.startswith(("ecg", "eog")) else 150)
     recipe = recipe_named(name)
     make = synthetic_blinker if "eog" in recipe.signals else synthetic_wearer
-    seconds, takes = (8, (0, 1)) if name == "ecg-ensemble" else (24, (0, 1, 2))
+    seconds, takes = (10, (0, 1)) if name == "ecg-ensemble" else (40, (0, 1, 2))
     model = fit(recipe, gather(recipe, records(make, (1, 2, 3), seconds, takes))).model
     again = FittedModel.from_bytes(model.to_bytes())
     probes = [make(n, seconds, 9) for n in (1, 2, 3)]
@@ -73,10 +73,10 @@ def test_every_recipe_tells_synthetic_people_apart_and_survives_saving(name, bri
 @pytest.mark.parametrize(
     ("paper", "sets", "rows", "seconds"),
     [
-        ("ecg-ensemble", ["ecg-id"], 3, 8),
+        ("ecg-ensemble", ["ecg-id"], 3, 10),
         ("eog-blink", ["blink-eeg", "blink-eog"], 8, 12),
         ("ppg-bilstm", ["mths", "nr2-ppg"], 8, 30),
-        ("fusion-bilstm", ["bidmc"], 1, 60),
+        ("fusion-bilstm", ["bidmc"], 2, 60),
     ],
 )
 def test_each_paper_on_a_slice_of_its_data(paper, sets, rows, seconds, data, briefly):

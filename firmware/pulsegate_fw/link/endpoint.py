@@ -5,8 +5,9 @@ from binascii import unhexlify
 from struct import pack
 from time import ticks_diff, ticks_ms
 
-from pulsegate_fw import maintenance
-from pulsegate_fw.flash import Flash
+import machine
+
+from pulsegate_fw.flash import MAINTENANCE_NOTE, Flash
 from pulsegate_fw.link import frames
 from pulsegate_fw.link.crypto import BadFrame
 
@@ -48,7 +49,7 @@ class Endpoint:
                 continue
             if orders:
                 if orders.get("maintain"):
-                    maintenance.request()
+                    _restart_for_maintenance()
                 self._port, self._challenge = port, orders["challenge"]
                 self._challenged_at = ticks_ms()
                 return orders
@@ -79,3 +80,8 @@ class Endpoint:
         self._channels.offered = handshake.board_channel()
         port.write_line(frames.to_line(handshake.answer))
         return None
+
+
+def _restart_for_maintenance() -> None:
+    open(MAINTENANCE_NOTE, "wb").close()
+    machine.reset()

@@ -79,11 +79,11 @@ def biquad(values: ptr32, count: int, state: ptr32) -> int:
         carry -= carry >> 14 << 14
         x2 = x1
         x1 = x
-        x = (y ^ y >> 31) - (y >> 31)
-        if x > _LIMIT:
-            x = _LIMIT
-            y = _LIMIT if y > 0 else -_LIMIT
-        magnitude += x >> 4
+        if y > _LIMIT:
+            y = _LIMIT
+        if y < -_LIMIT:
+            y = -_LIMIT
+        magnitude += ((y ^ y >> 31) - (y >> 31)) >> 4
         values[0] = y + _BIAS
         y2 = y1
         y1 = y
@@ -285,4 +285,4 @@ def invert(beat: ptr16, count: int) -> int:
 
 
 if ON_ARM:
-    from pulsegate_fw.signal.thumb_kernels import biquad  # noqa: F401
+    from pulsegate_fw.thumb_kernels import biquad  # noqa: F401

@@ -16,7 +16,6 @@ from pulsegate.board import image
 from pulsegate.board.wire import Wire
 from pulsegate.gateway.board import Board
 from pulsegate.gateway.link import Link
-from pulsegate.gateway.roster import Models
 from pulsegate.rig import tflite_micro
 from pulsegate.rig.emulated import ARCHITECTURE, CYCLES_PER_US, EmulatedBoard, flash_image
 from pulsegate.rig.simulated import installation
@@ -27,6 +26,7 @@ from pulsegate_fw.inference.errors import UnsupportedModel
 from pulsegate_fw.link.crypto import BadFrame
 from pulsegate_fw.signal.filters import RATE_HZ
 from pulsegate_models.errors import BadInput
+from pulsegate_models.known import Models
 from pulsegate_models.model import Model
 from pulsegate_models.recordings import Recording
 

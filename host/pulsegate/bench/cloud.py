@@ -1,28 +1,28 @@
 """One encrypted match beside TenSEAL's own, and a whole verification over loopback."""
 
-import statistics
 import tempfile
-import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pulsegate.bench.stopwatch import median_ms
 from pulsegate.cloud import matching
 from pulsegate.cloud.bfv import DEGREE, PublicSide, SecretSide
 from pulsegate.cloud.local import local_cloud
-from pulsegate.cloud.uplink import Uplink
 from pulsegate.gateway.board import Evidence
-from pulsegate.gateway.roster import Models
+from pulsegate.gateway.uplink import Uplink
 from pulsegate.store import Store
 from pulsegate_models.errors import BadInput
+from pulsegate_models.known import Models
 from pulsegate_models.model import load_model
 from pulsegate_models.synthetic import synthetic_wearer
 
 _DIMENSIONS = 64
 _RUNS = 12
+_timed_ms = partial(median_ms, runs=_RUNS)
 _BATCHING_PRIME = 4_079_617  # TenSEAL needs one, and this holds the same scores
 
 
@@ -34,16 +34,16 @@ def cloud_figures() -> dict[str, Any]:
     keys, secret = PublicSide(matching.scheme(), public), SecretSide(matching.scheme(), secret_key)
     template, probe = matching.encrypt_template(keys, first), matching.encrypt_probe(keys, second)
     blinds: list[Any] = []
-    blind_ms = _median_ms(lambda: blinds.append(matching.new_blind(keys)))
+    blind_ms = _timed_ms(lambda: blinds.append(matching.new_blind(keys)))
     results: list[Any] = []
-    match_ms = _median_ms(
+    match_ms = _timed_ms(
         lambda: results.append(matching.match(keys, template, probe, blinds.pop()))
     )
 
     context = tenseal.context(tenseal.SCHEME_TYPE.BFV, DEGREE, _BATCHING_PRIME)
     context.generate_galois_keys()
     theirs = [tenseal.bfv_vector(context, values) for values in (first, second)]
-    dot_ms = _median_ms(lambda: theirs[0].dot(theirs[1]))
+    dot_ms = _timed_ms(lambda: theirs[0].dot(theirs[1]))
     scores = {matching.score_of(secret, one) for one in results} | {
         theirs[0].dot(theirs[1]).decrypt()[0]
     }
@@ -73,14 +73,4 @@ def _verification_ms() -> float:
         evidence = Evidence(person_id, "0" * 16, True, model.id, "standard", 1, template.vector)
         if not uplink.verify(evidence, "bench"):
             raise BadInput("the cloud refused the template itself")
-        return _median_ms(lambda: uplink.verify(evidence, "bench"), pause_s=0.4)
-
-
-def _median_ms(work: Callable[[], object], pause_s: float = 0) -> float:
-    times = []
-    for _ in range(_RUNS):
-        time.sleep(pause_s)
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return 1000 * statistics.median(times)
+        return _timed_ms(lambda: uplink.verify(evidence, "bench"), pause_s=0.4)

@@ -1,15 +1,10 @@
 """A real gateway process on Mosquitto, under a crowd of boards."""
 
-import os
-import secrets
-import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -18,38 +13,40 @@ import numpy as np
 import psutil
 
 from pulsegate.bench.crowd import Puppet, RawClient
+from pulsegate.bench.staging import mosquitto, populate, save_people, serving
 from pulsegate.gateway.topics import Topics
-from pulsegate.loopback import free_port, wait_until_listening
-from pulsegate.store import Store, people, schema
-from pulsegate.store.devices import Device, new_device_id
-from pulsegate.store.keystore import DEVICES
+from pulsegate.store import Store
 from pulsegate_fw.link.crypto import BadFrame
-from pulsegate_fw.vectors import to_text
 from pulsegate_models.errors import BadInput
-from pulsegate_models.model import load_model
-from pulsegate_models.synthetic import synthetic_wearer
 
 _REPORT_EVERY_S = 5
 _IN_FLIGHT = 128
 _FLOODS, _FLOOD_REPORTS = 4, 15_000
 _MOST_EACH = 20  # of a flood from one board, which keeps them all within its limit
 _PATIENCE_S = 120
+_JOBS, _JOB_PEOPLE = 50, 20
 
 
-def gateway_figures(device_count: int, people_count: int, seconds: int) -> dict[str, Any]:
+def gateway_figures(
+    device_count: int, people_count: int, seconds: int, job: str | None = None
+) -> dict[str, Any]:
+    """With `job`, a recipe, it measures again while the gateway fits that."""
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         store = stack.enter_context(closing(Store(home)))
         topics = Topics(store.gateway_id)
-        puppets = _populate(store, topics, device_count, max(people_count, device_count))
-        port = stack.enter_context(_mosquitto(home))
+        puppets = populate(store, topics, device_count, max(people_count, device_count))
+        port = stack.enter_context(mosquitto(home))
         url = f"mqtt://127.0.0.1:{port}"
-        (home / "gateway.toml").write_text(f'[broker]\nurl = "{url}"\n[web]\nport = 0\n')
+        settings = f'[broker]\nurl = "{url}"\n[web]\nport = 0\n[batch]\ndata = "data"\n'
+        (home / "gateway.toml").write_text(settings)
+        if job:
+            save_people(home / "data", _JOB_PEOPLE, 60)
         client = RawClient(port, [topics.downlink("+"), topics.lease("+", test=True)])
         crowd = _Crowd(stack.enter_context(closing(client)), puppets)
 
         started = time.monotonic()
-        with _serving(home, "pulsegate", "gateway") as process:
+        with serving(home, "pulsegate", "gateway") as process:
             startup_s = time.monotonic() - started
             crowd.attach()
             crowd.report_steadily(_REPORT_EVERY_S + 2)  # every wearing opens, and is logged
@@ -59,7 +56,8 @@ def gateway_figures(device_count: int, people_count: int, seconds: int) -> dict[
             rate = crowd.flood()
             memory = psutil.Process(process.pid).memory_info().rss
             writes = store.audit.length() - audit_length
-        with _serving(home, "pulsegate.bench.echo", url, topics.uplink("+")):
+            beside_job = _beside_a_job(store, crowd, job, seconds) if job else {}
+        with serving(home, "pulsegate.bench.echo", url, topics.uplink("+")):
             while client.receive(0.2):
                 pass
             echo_rate = crowd.flood()
@@ -75,7 +73,22 @@ def gateway_figures(device_count: int, people_count: int, seconds: int) -> dict[
         "leases_per_report": leases / len(latencies),
         "database_writes": writes,
         "memory_mb": round(memory / 1e6),
-    }
+    } | beside_job
+
+
+def _beside_a_job(store: Store, crowd: "_Crowd", recipe: str, seconds: int) -> dict[str, Any]:
+    """Fits follow one another, so that one is running all the while."""
+    arguments = {"folder": ".", "recipe": recipe}
+    queued = [
+        store.jobs.add("batch_fit", name, arguments | {"model": name})
+        for name in map(str, range(_JOBS))
+    ]
+    crowd.report_steadily(_REPORT_EVERY_S)
+    latencies = crowd.report_steadily(seconds)
+    states = [store.jobs.get(job.id).state for job in queued]
+    if "failed" in states or states[-1] == "done":
+        raise BadInput(f"the fits of {recipe} failed, or were over too soon")
+    return {"job": recipe, "p99_beside_job_ms": 1000 * float(np.percentile(latencies, 99))}
 
 
 class _Crowd:
@@ -140,82 +153,3 @@ class _Crowd:
                 yield puppet
             else:
                 self.leases += 1
-
-
-def _populate(store: Store, topics: Topics, device_count: int, people_count: int) -> list[Puppet]:
-    """As the store would write them, but in bulk. All are copies of one synthetic wearer."""
-    model = load_model("ecg")
-    template = model.enroll(synthetic_wearer(1, 7))
-    opening, current = (model.enroll(synthetic_wearer(1, 10, take)).vector for take in (1, 2))
-    held: dict[str, Any] = {
-        "kind": "held",
-        "model": model.id,
-        "method": "heartbeat",
-        "wearing": "1-1",
-        "reason": "",
-    }
-    held |= {
-        "window": "",
-        "percent": 0,
-        "looks": [],
-        "embeddings": [to_text(opening), to_text(current)],
-    }
-
-    def put_key(name: str, key: bytes) -> None:
-        (store.keys.folder / name).parent.mkdir(exist_ok=True)
-        (store.keys.folder / name).write_bytes(store.keys.sealed(name, key))
-
-    rows = []
-    for number in range(people_count):
-        person_id, name, key = secrets.token_hex(16), f"wearer {number}", os.urandom(32)
-        put_key(people.key_name(person_id), key)
-        sealed = people.seal(key, person_id, name, template)
-        rows.append({"id": person_id, "name": name, "enrollment": sealed})
-    devices = [Device(new_device_id(), True, os.urandom(32)) for _ in range(device_count)]
-    pairs = list(zip(devices, rows, strict=False))
-    for device in devices:
-        put_key(f"{DEVICES}/{device.id}", device.stored_key())
-    with store.database.writing() as connection:
-        connection.execute(schema.people.insert(), rows)
-        described = [{"id": device.id, "test": True, "label": ""} for device in devices]
-        connection.execute(schema.devices.insert(), described)
-        assigned = [{"device_id": device.id, "person_id": row["id"]} for device, row in pairs]
-        connection.execute(schema.assignments.insert(), assigned)
-    if os.name == "posix":
-        os.sync()  # or the disk would still be busy with this while the gateway is measured
-    return [Puppet(device, topics, held | {"person": row["name"]}) for device, row in pairs]
-
-
-@contextmanager
-def _mosquitto(folder: Path) -> Iterator[int]:
-    if not shutil.which("mosquitto"):
-        raise BadInput("this needs `mosquitto` on the PATH")
-    port, settings = free_port(), folder / "mosquitto.conf"
-    settings.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true\n")
-    with subprocess.Popen(["mosquitto", "-c", settings], stderr=subprocess.DEVNULL) as process:
-        try:
-            wait_until_listening(process, port)
-            yield port
-        finally:
-            process.kill()
-
-
-@contextmanager
-def _serving(home: Path, module: str, *arguments: str) -> Iterator[subprocess.Popen[str]]:
-    ours = {name: value for name, value in os.environ.items() if not name.startswith("PULSEGATE_")}
-    with (
-        (home / "log").open("w") as log,
-        subprocess.Popen(
-            [sys.executable, "-m", module, *arguments],
-            env=ours | {"PULSEGATE_HOME": str(home)},
-            stdout=subprocess.PIPE,
-            stderr=log,
-            text=True,
-        ) as process,
-    ):
-        try:
-            if not any(line.startswith("Serving") for line in process.stdout or ()):
-                raise BadInput(f"{module} did not start: {(home / 'log').read_text()}")
-            yield process
-        finally:
-            process.kill()

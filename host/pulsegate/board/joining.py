@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from pulsegate.board import image
 from pulsegate.board.install import put
 from pulsegate.board.repl import Repl
-from pulsegate.gateway.certificates import is_loopback
+from pulsegate.certificates import is_loopback
 from pulsegate.gateway.mqtt import BrokerAddress
 from pulsegate.gateway.topics import Topics
 from pulsegate.store import Store

@@ -7,11 +7,63 @@ import click
 
 from pulsegate.cli.common import PATH, in_words, json_option, reading_options, report
 from pulsegate_models.errors import BadInput
+from pulsegate_models.extras import needs_extra
 
 
-@click.group()
-def bench() -> None:
-    """Measure speed and memory."""
+@click.group(invoke_without_command=True)
+@click.option("--quick", is_flag=True, help="Make the large inputs only a little larger.")
+@json_option
+@click.pass_context
+def bench(context: click.Context, quick: bool) -> None:
+    """Measure speed and memory. Alone, it times each feature through each interface."""
+    if context.invoked_subcommand:
+        return
+    from pulsegate.bench.interfaces import interface_figures
+
+    figures = interface_figures(quick)
+    lines = [f"{size}: {figures[size]}" for size in ("small", "large")]
+    lines.append(f"{'':<40}{'small, ms':>12}{'large, ms':>12}")
+    for row in figures["timings"]:
+        times = "".join(f"{row[size]:>12,.1f}" for size in ("small_ms", "large_ms"))
+        lines.append(f"{row['interface']:<14}{row['feature']:<26}{times}")
+    report(figures, "\n".join(lines + [f"not timed: {reason}" for reason in figures["not_timed"]]))
+
+
+@bench.command()
+@click.option("--recording", type=PATH, metavar="FILE", help="Its ECG [default: a synthetic hour].")
+@reading_options
+@json_option
+def signal(recording: Path | None, **reading: Any) -> None:
+    """Time filtering and beat detection beside NeuroKit2's."""
+    from pulsegate_models.recordings import read
+
+    with needs_extra("bench"):
+        from pulsegate.bench.signal import signal_figures
+
+    figures = signal_figures(read(recording, **reading) if recording else None, reading["rate_hz"])
+    report(figures, in_words(figures))
+
+
+@bench.command()
+@click.option("--rate", "rate_hz", type=click.FloatRange(100, 1000), default=250, metavar="HZ")
+@click.option("--hours", type=click.FloatRange(1, 48), default=24, show_default=True)
+@json_option
+def day(rate_hz: float, hours: float) -> None:
+    """Time `inspect` on a day of ECG as text, and on a tenth of that, with its memory."""
+    from pulsegate.bench.day import day_figures
+
+    figures = day_figures(rate_hz, hours)
+    report(figures, in_words(figures))
+
+
+@bench.command()
+@json_option
+def batch() -> None:
+    """Time identifying a recording with the default ECG recipe, and with ecg-ensemble."""
+    from pulsegate.bench.batch import batch_figures
+
+    figures = batch_figures()
+    report(figures, in_words(figures))
 
 
 @bench.command()
@@ -64,12 +116,13 @@ def board(model: str, recording: Path | None, **reading: Any) -> None:
 @click.option("--devices", type=click.IntRange(10, 50_000), default=5000, show_default=True)
 @click.option("--people", type=click.IntRange(0, 10**6), default=100_000, show_default=True)
 @click.option("--seconds", type=click.IntRange(5, 600), default=20, show_default=True)
+@click.option("--job", metavar="RECIPE", help="Measure again while it fits this recipe for ECG.")
 @json_option
-def gateway(devices: int, people: int, seconds: int) -> None:
+def gateway(devices: int, people: int, seconds: int, job: str | None) -> None:
     """Measure a gateway on Mosquitto, with every device reporting each 5 s, and then flat out."""
     from pulsegate.bench.gateway import gateway_figures
 
-    figures = gateway_figures(devices, people, seconds)
+    figures = gateway_figures(devices, people, seconds, job)
     report(figures, in_words(figures))
 
 

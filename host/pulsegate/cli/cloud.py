@@ -71,7 +71,7 @@ def matcher(folder: Path, bind: str | None) -> None:
 def verifier(folder: Path, models: tuple[str, ...], bind: str | None) -> None:
     """Run the verifier until it is interrupted."""
     from pulsegate.cloud.verifier import running_verifier
-    from pulsegate.gateway.roster import Models
+    from pulsegate_models.known import Models
     from pulsegate_models.model import load_model
 
     known = Models(*map(load_model, models))

@@ -17,6 +17,7 @@ from pulsegate_models.errors import BadInput
 ALGORITHM = "ES256"
 CALL_S = 60
 MATCHER, VERIFIER = "matcher", "verifier"
+CLOUD_KEY = "cloud"  # the purpose of the key with which a gateway signs its calls
 
 _Reply = TypeVar("_Reply", bound=Body)
 _TIMEOUTS_S = (2, 120)

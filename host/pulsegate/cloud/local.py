@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pulsegate.cloud.calls import MATCHER, VERIFIER
+from pulsegate.cloud.calls import CLOUD_KEY, MATCHER, VERIFIER
 from pulsegate.cloud.matcher import running_matcher
 from pulsegate.cloud.setup import PUBLIC, set_up
 from pulsegate.cloud.state import admit
-from pulsegate.cloud.uplink import CLOUD_KEY
 from pulsegate.cloud.verifier import running_verifier
-from pulsegate.gateway.roster import Models
 from pulsegate.loopback import free_port
 from pulsegate.store import Store
+from pulsegate_models.known import Models
 
 
 def admit_to_both(folder: Path, store: Store) -> None:

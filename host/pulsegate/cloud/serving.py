@@ -17,7 +17,7 @@ from pulsegate.cloud import calls
 from pulsegate.cloud.bfv import BadCiphertext
 from pulsegate.cloud.calls import CloudRefused
 from pulsegate.cloud.state import TLS, State
-from pulsegate.web.hosting import hosted
+from pulsegate.hosting import hosted
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 

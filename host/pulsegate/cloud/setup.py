@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from pulsegate.certificates import new_authority, new_server
 from pulsegate.cloud import matcher, statistics, verifier, verifier_keys
 from pulsegate.cloud.calls import MATCHER, VERIFIER
 from pulsegate.cloud.state import ADDRESSES, AUTHORITY, TLS, Addresses
-from pulsegate.gateway.certificates import new_authority, new_server
 from pulsegate.home import create_private
 from pulsegate.store.keystore import new_signing_key, public_pem, read_signing_key
 from pulsegate_models.errors import BadInput

@@ -18,13 +18,15 @@ from pulsegate.cloud.messages import HEALTH_AUDIENCE, Attempt, Verdict
 from pulsegate.cloud.relying import DISCOVERY, TEST_PREFIX
 from pulsegate.cloud.serving import caller_of, new_app, serving
 from pulsegate.cloud.state import State
-from pulsegate.gateway.roster import Models
-from pulsegate.gateway.vetting import HIGHEST_SCORE
 from pulsegate_fw.auth.lockout import delay_ms
+from pulsegate_fw.vectors import PERFECT_MATCH
+from pulsegate_models.known import Models
+from pulsegate_models.model import NORM_TOLERANCE
 
 PAIRWISE_KEY = "pairwise.key"
 TOKEN_S = 120
 
+_HIGHEST_SCORE = PERFECT_MATCH + NORM_TOLERANCE
 _TABLES = (
     "CREATE TABLE IF NOT EXISTS failures (pseudonym TEXT PRIMARY KEY, count INTEGER, at REAL);"
 )
@@ -57,7 +59,7 @@ class Verifier:
         # Under another key the noise has no room left, and the score would be random.
         is_sound = secret.noise_room_bits(result) > 0
         threshold = model.recognizer.opening_threshold(attempt.people)
-        if not (is_sound and threshold <= matching.score_of(secret, result) <= HIGHEST_SCORE):
+        if not (is_sound and threshold <= matching.score_of(secret, result) <= _HIGHEST_SCORE):
             return Verdict(accepted=False)
         with self.state.transaction() as database:
             database.execute("DELETE FROM failures WHERE pseudonym = ?", (attempt.pseudonym,))

@@ -11,7 +11,7 @@ from pulsegate.gateway.activity import CONFIRMED, OFFLINE, ONLINE, REFUSED, Acti
 from pulsegate.gateway.api import Event
 from pulsegate.gateway.limits import Bucket
 from pulsegate.gateway.link import Message
-from pulsegate.gateway.roster import Models, Roster
+from pulsegate.gateway.roster import Roster
 from pulsegate.gateway.vetting import NotBelieved, Wearings, checked_looks
 from pulsegate.gateway.windows import Window
 from pulsegate.store import Store
@@ -22,6 +22,7 @@ from pulsegate_fw.auth.roster import MOST_SITTINGS
 from pulsegate_fw.link.orders import CONFIRM, ENROLL, EXTEND
 from pulsegate_fw.vectors import from_text
 from pulsegate_models.errors import BadInput
+from pulsegate_models.known import Models
 from pulsegate_models.model import Model
 
 _RENEWAL_S = 5

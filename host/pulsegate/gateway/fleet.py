@@ -10,12 +10,12 @@ from pulsegate.errors import Refused
 from pulsegate.gateway.board import Audience, Board
 from pulsegate.gateway.limits import Bucket
 from pulsegate.gateway.link import Link, UnknownDevice
-from pulsegate.gateway.roster import Models
 from pulsegate.store import Store
 from pulsegate.store.audit import Entry
 from pulsegate.store.devices import Device
 from pulsegate_fw.auth import events
 from pulsegate_fw.link.crypto import BadFrame
+from pulsegate_models.known import Models
 
 WriteLine = Callable[[bytes], None]
 

@@ -9,8 +9,8 @@ import re
 import secrets
 from pathlib import Path
 
+from pulsegate.certificates import new_authority, new_server
 from pulsegate.config import Config
-from pulsegate.gateway.certificates import new_authority, new_server
 from pulsegate.gateway.topics import Topics
 from pulsegate.home import create_private
 from pulsegate_models.errors import BadInput

@@ -4,31 +4,14 @@ import hashlib
 import json
 from array import array
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 from pulsegate.store import Store
 from pulsegate.store.devices import Standing
-from pulsegate_fw.auth.recognizer import DEFAULT_POLICY
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import blank, similarity, to_text
 from pulsegate_models.errors import BadInput
-from pulsegate_models.model import KINDS, Model, load_model
-
-
-class Models:
-    """The shipped models and the operator's own. Each board says which it runs."""
-
-    def __init__(self, *own: Model) -> None:
-        loaded = [*map(load_model, KINDS), *own]
-        self._files = {model.id: list(model.files.values()) for model in loaded}
-        self._load = cache(lambda model_id, policy: Model(self._files[model_id], policy))
-
-    def all(self) -> list[Model]:
-        return [self._load(model_id, DEFAULT_POLICY) for model_id in self._files]
-
-    def find(self, model_id: str, policy: str) -> Model | None:
-        return self._load(model_id, policy) if model_id in self._files else None
+from pulsegate_models.model import Model, load_model
 
 
 def exercise_kernels() -> None:

@@ -22,10 +22,10 @@ from pulsegate.gateway.jobs import JobRunner
 from pulsegate.gateway.mqtt import BrokerAddress, Connection
 from pulsegate.gateway.ports import Port
 from pulsegate.gateway.requests import OPERATOR_KEY, token_vault
-from pulsegate.gateway.roster import Models
 from pulsegate.gateway.topics import Topics
 from pulsegate.store import Store
 from pulsegate_models.errors import BadInput
+from pulsegate_models.known import Models
 from pulsegate_models.model import load_model
 
 _TICK_S = 0.1
@@ -56,7 +56,7 @@ class Gateway:
         self.fleet = Fleet(store, models, self.announcer)
         self.uplink = None
         if config.cloud:
-            from pulsegate.cloud.uplink import Uplink
+            from pulsegate.gateway.uplink import Uplink
 
             self.uplink = Uplink(store, config.cloud, models)
             self.announcer.on_reading = self.uplink.outbox.add

@@ -11,9 +11,8 @@ from pulsegate_fw.auth.recognizer import Recognizer
 from pulsegate_fw.signal.summary import BEAT_SAMPLES, looks_from_text
 from pulsegate_fw.vectors import PERFECT_MATCH, from_text, similarity
 from pulsegate_models.front_end import Beats
+from pulsegate_models.model import NORM_TOLERANCE
 
-_NORM_TOLERANCE = PERFECT_MATCH // 50  # rounding moves a squared length by under 1%
-HIGHEST_SCORE = PERFECT_MATCH + _NORM_TOLERANCE
 _MOST_LOOKS = 6
 _CONFIRMATIONS = (events.PIN, events.OPERATOR)
 
@@ -35,7 +34,7 @@ def checked_looks(report: dict[str, Any], recognizer: Recognizer) -> list[Beats]
 
 def _require_unit(vector: "array[int]", size: int) -> "array[int]":
     """A longer vector would score higher against anyone."""
-    if len(vector) != size or abs(similarity(vector, vector) - PERFECT_MATCH) > _NORM_TOLERANCE:
+    if len(vector) != size or abs(similarity(vector, vector) - PERFECT_MATCH) > NORM_TOLERANCE:
         raise NotBelieved("bad_vector")
     return vector
 

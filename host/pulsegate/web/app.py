@@ -18,8 +18,8 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from pulsegate.certificates import is_loopback
 from pulsegate.errors import Refused
-from pulsegate.gateway.certificates import is_loopback
 from pulsegate.gateway.metrics import Metrics
 from pulsegate.gateway.requests import parse
 from pulsegate.gateway.service import Gateway

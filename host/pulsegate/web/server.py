@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pulsegate.gateway.certificates import is_loopback, new_server
+from pulsegate.certificates import is_loopback, new_server
 from pulsegate.gateway.service import Gateway
 from pulsegate.home import create_private
+from pulsegate.hosting import hosted
 from pulsegate.web.app import build_app
-from pulsegate.web.hosting import hosted
 
 
 @contextmanager

@@ -8,8 +8,8 @@ import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
+from pulsegate import certificates
 from pulsegate.config import WebSettings
-from pulsegate.gateway import certificates
 from pulsegate.store.devices import Device
 from pulsegate.web import app, server
 from pulsegate_models.synthetic import synthetic_wearer

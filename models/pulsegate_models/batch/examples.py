@@ -16,11 +16,13 @@ from pulsegate_models.datasets.record import Record
 from pulsegate_models.errors import BadInput
 from pulsegate_models.progress import tracked
 from pulsegate_models.recordings import Recording
+from pulsegate_models.runtime.viper import expect_much_work
 
 LONGEST_S = 600  # of a recording; the rest is not used
 FEATURES_VERSION = 1  # raise it when any recipe's features change
 
 _HELD_OUT = 0.2
+_MOST_INTERPRETED = 3  # records
 _Item = TypeVar("_Item")
 
 
@@ -90,6 +92,8 @@ def gather(
     checked: bool = True,
 ) -> Examples:
     examples = Examples(channels=channels)
+    if len(records) > _MOST_INTERPRETED:
+        expect_much_work()
     for record in tracked(records, "features"):
         try:
             recording = prepared(record.load(), recipe, examples.channels)

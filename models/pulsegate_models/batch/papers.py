@@ -42,13 +42,14 @@ PAPERS = {
         False,
         [
             "The data are the paper's. It gives no segment length, STFT window or wavelet "
-            "threshold; ours are 2.5 s, 128 ms and the universal one.",
+            "threshold. Ours are 5 s, 512 ms and the universal one, and the first two did best "
+            "of those that we tried on half of the people.",
             "VGG16 is frozen. The paper describes both a frozen and a fine-tuned one.",
             "The LSTM reads VGG16's last map as 7 steps in time of 512 values. The paper's input "
             "of 1,024 steps of one value does not fit VGG16's 512 channels.",
             "The paper's algorithms train the LSTM on all the data, and split only for LightGBM. "
             "We split first; the row ecg-ensemble-leaking shows what its order gives.",
-            "LightGBM grows 100 rounds with leaves of 5 or more, and there is no grid search.",
+            "LightGBM grows 100 rounds with random splits and leaves of 5 or more.",
         ],
     ),
     "eog-blink": Paper(
@@ -106,8 +107,10 @@ PAPERS = {
             "intensive care. Each has one recording in both.",
             "ECG and PPG are each scaled from 0 to 1 before fusing, since their units differ.",
             _SHARED_LSTM,
-            "The owner's segments are weighted, not duplicated, so no copy can reach the test set.",
-            "The optimiser is Adam, not SGD with momentum.",
+            "The paper duplicates the owner's segments, and tests on 30 of an owner who has about "
+            "18, so copies are on both sides of its split. We weight them instead; the row "
+            "fusion-bilstm-leaking shows what having trained on the test segments gives.",
+            "It trains with Adam at 0.005 for 60 epochs, not SGD at 0.01 for 20 or 100.",
         ],
     ),
 }

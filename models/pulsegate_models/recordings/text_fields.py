@@ -2,12 +2,13 @@
 
 import csv
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 COMMENT_MARKS = "#%/"
 
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
-_SPACES_IN_NUMBERS = " '\u2019\u00a0\u202f"
+_SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}\b)")
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,10 @@ class Style:
         """A comma that neither separates nor groups is a decimal mark."""
         text = field.strip().lstrip("'").replace(self.grouping, "").replace(",", ".")
         text = text.replace("\N{MINUS SIGN}", "-")
-        for attempt in (text, re.sub(rf"(?<=\d)[{_SPACES_IN_NUMBERS}](?=\d{{3}}\b)", "", text)):
-            try:
-                return float(attempt)
-            except ValueError:
-                continue
+        with suppress(ValueError):
+            return float(text)
+        with suppress(ValueError):
+            return float(_SPACE_IN_NUMBER.sub("", text))
         return None
 
 

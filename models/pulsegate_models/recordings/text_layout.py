@@ -17,7 +17,8 @@ from pulsegate_models.recordings.text_fields import (
     number_style,
 )
 
-_JUDGED_ROWS = 200
+_JUDGED_ROWS = 100
+_LONGEST_PREAMBLE = 1500  # lines, with the rows that are judged
 _DECIMAL_COMMA = re.compile(r'[ "]*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?[ "]*')  # noqa: RUF001
 _STATED_RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _-]?(?:rate|freq\w*)|\b(?:fs|srate|rate(?=\W+[\d.,]+\s*k?hz)))"
@@ -37,7 +38,8 @@ class Layout:
 
 
 def find_layout(lines: list[str]) -> Layout:
-    content = [(index, line) for index, line in enumerate(lines) if has_content(line)]
+    judged = enumerate(lines[:_LONGEST_PREAMBLE])
+    content = [(index, line) for index, line in judged if has_content(line)]
     plain = Style(_separator([line for _, line in content]))
     try:
         rows = [(index, plain.split(line)) for index, line in _both_ends(content)]
@@ -68,7 +70,7 @@ def find_layout(lines: list[str]) -> Layout:
 
 def _both_ends(content: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """A preamble is among the first lines, and the last are surely data."""
-    return content[: 5 * _JUDGED_ROWS] + content[5 * _JUDGED_ROWS :][-_JUDGED_ROWS:]
+    return content[: 2 * _JUDGED_ROWS] + content[2 * _JUDGED_ROWS :][-_JUDGED_ROWS:]
 
 
 def _separator(lines: list[str]) -> str:

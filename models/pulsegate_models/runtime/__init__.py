@@ -44,9 +44,20 @@ class _FirmwareLoader(SourceFileLoader):
     def source_to_code(self, data: bytes, path: str) -> CodeType:  # type: ignore[override]
         return compile(without_pointer_arithmetic(ast.parse(data, path)), path, "exec")
 
+    def get_data(self, path: str) -> bytes:
+        return super().get_data(_apart_from_pips(path))
+
+    def set_data(self, path: str, data: Any, **options: Any) -> None:
+        super().set_data(_apart_from_pips(path), data, **options)
+
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = FIRMWARE_BUILTINS
         super().exec_module(module)
+
+
+def _apart_from_pips(path: str) -> str:
+    """An installer compiles the firmware as it stands, and that bytecode must not be used."""
+    return path.removesuffix(".pyc") + ".opt-host.pyc" if path.endswith(".pyc") else path
 
 
 class _FirmwareFinder:

@@ -12,7 +12,7 @@ class Kernel:
     """What `@micropython.viper` makes of a function under CPython."""
 
     # Loading Numba takes about this long, so a short recording is done sooner without it.
-    interpreter_budget_s: ClassVar[float] = 0.5
+    interpreter_budget_s: ClassVar[float] = 0.9
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -29,6 +29,12 @@ class Kernel:
 
             self._compiled = numba.njit(cache=True)(self.function)
         return self._compiled(*arguments)
+
+
+def expect_much_work() -> None:
+    """Compile from now on, unless a server is having that done in the background."""
+    if Kernel.interpreter_budget_s < float("inf"):
+        Kernel.interpreter_budget_s = 0
 
 
 def compile_in_background(exercise: Callable[[], object]) -> None:

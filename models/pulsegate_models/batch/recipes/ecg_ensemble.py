@@ -13,13 +13,11 @@ from pulsegate_models.batch.recipes import lstm, vgg16
 from pulsegate_models.recordings import Recording, Samples
 from pulsegate_models.segments import cut, min_max, resampled
 
-_RATE_HZ = 250
-_SEGMENT = 625
-_DETAIL_LEVELS = 2  # above 31 Hz, where hum and muscle noise are
-_BASELINE_LEVEL = 8  # below 0.5 Hz
-_STFT = ShortTimeFFT.from_window("hann", _RATE_HZ, 32, 29, mfft=256)
-_TOP_HZ = 45
-_RANGE_DB = 50
+_RATE_HZ = 500
+_SEGMENT = 5 * _RATE_HZ
+_BASELINE_LEVEL = 9  # below 0.5 Hz
+_STFT = ShortTimeFFT.from_window("hann", _RATE_HZ, 256, 231, mfft=500)
+_RANGE_DB = 80
 _LSTM = lstm.Training(32, 60, 32, 0.002, dropout=0.2, one_against_rest=False)
 _BOOSTING = {
     "objective": "multiclass",
@@ -27,6 +25,7 @@ _BOOSTING = {
     "num_leaves": 50,
     "feature_fraction": 0.8,
     "min_data_in_leaf": 5,
+    "extra_trees": True,  # a dozen examples a person are too few to choose exact splits by
     "deterministic": True,
     "verbosity": -1,
 }
@@ -35,7 +34,7 @@ _ROUNDS = 100
 
 class EcgEnsemble(Recipe):
     signals = ("ecg",)
-    probe_segments = 4
+    probe_segments = 2
 
     def features(self, recording: Recording) -> Features:
         _, denoised = _preprocessed(recording)
@@ -60,7 +59,9 @@ class EcgEnsemble(Recipe):
         seconds = _SEGMENT / _RATE_HZ
         return [
             Stage("Min-max, then db1", seconds, {"scaled": scaled, "denoised": denoised}),
-            Stage("Spectrogram", seconds, image=_spectrograms(denoised[None])[0], top_hz=_TOP_HZ),
+            Stage(
+                "Spectrogram", seconds, image=_spectrograms(denoised[None])[0], top_hz=_STFT.f[-1]
+            ),
         ]
 
     def leaking(self, everything: list[Features]) -> Recipe:
@@ -82,18 +83,16 @@ def _preprocessed(recording: Recording) -> tuple[Samples, Samples]:
     """Scaled, and then without its baseline and the noise in its finest details."""
     scaled = min_max(resampled(recording, "ecg", _RATE_HZ).T)[0]
     baseline, *details = pywt.wavedec(scaled, "db1", level=_BASELINE_LEVEL)
-    for level in range(-_DETAIL_LEVELS, 0):
-        # Donoho's universal threshold, from each level's own noise.
-        noise = np.median(np.abs(details[level])) / 0.6745
-        limit = max(noise * np.sqrt(2 * np.log(len(scaled))), 1e-12)
-        details[level] = pywt.threshold(details[level], limit, "soft")
+    noise = np.median(np.abs(details[-1])) / 0.6745
+    universal = max(noise * np.sqrt(2 * np.log(len(scaled))), 1e-12)  # Donoho's threshold
+    details[-1] = pywt.threshold(details[-1], universal, "soft")
     return scaled, pywt.waverec([0 * baseline, *details], "db1")[: len(scaled)]
 
 
 def _spectrograms(segments: Samples) -> Samples:
     """[segment, frequency, time], in decibels scaled from 0 to 1."""
     power = _STFT.spectrogram(segments, p0=0, p1=_SEGMENT // _STFT.hop, padding="even")
-    decibels = 10 * np.log10(power[:, _STFT.f <= _TOP_HZ] + 1e-20)
+    decibels = 10 * np.log10(power + 1e-20)
     return np.clip(1 + (decibels - decibels.max(axis=(1, 2), keepdims=True)) / _RANGE_DB, 0, 1)
 
 

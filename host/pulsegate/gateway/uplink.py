@@ -12,19 +12,17 @@ from pathlib import Path
 
 from pulsegate.cloud import matching, messages, statistics
 from pulsegate.cloud.bfv import PublicSide, dump
-from pulsegate.cloud.calls import MATCHER, VERIFIER, CloudDown, CloudRefused, Service
+from pulsegate.cloud.calls import CLOUD_KEY, MATCHER, VERIFIER, CloudDown, CloudRefused, Service
 from pulsegate.cloud.messages import Done, Keys
-from pulsegate.cloud.outbox import Outbox
 from pulsegate.cloud.state import AUTHORITY, read_addresses
 from pulsegate.errors import Refused
 from pulsegate.gateway.board import Evidence
-from pulsegate.gateway.roster import Models
+from pulsegate.gateway.outbox import Outbox
 from pulsegate.store import Store
 from pulsegate.store.consents import Consent
 from pulsegate_fw.vectors import HALF_BIAS
 from pulsegate_models.errors import BadInput
-
-CLOUD_KEY = "cloud"
+from pulsegate_models.known import Models
 
 _KEY_CHECK_S = 30
 _UPLOADS_AT_ONCE = 50  # after which erasures get their turn again
