@@ -1,5 +1,6 @@
 """The one folder that a job may read."""
 
+import os
 from pathlib import Path
 
 from pulsegate_models.errors import BadInput
@@ -13,7 +14,7 @@ class Bounds:
         self._folder = folder and folder.resolve()
 
     def holds(self, path: Path) -> bool:
-        return self._folder is None or path.resolve().is_relative_to(self._folder)
+        return self._folder is None or Path(os.path.realpath(path)).is_relative_to(self._folder)
 
     def check(self, path: Path) -> Path:
         if not self.holds(path):

@@ -1,19 +1,30 @@
 """The manual's examples run as they are written."""
 
+import json
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import click
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
+import pulsegate
+from commands import run
+from conftest import library
 from pulsegate.cli import main
 from pulsegate.config import Config, read_toml
 from pulsegate.gateway.service import Gateway
+from pulsegate.lease import LeaseSigner
 from pulsegate_models.synthetic import synthetic_wearer
 
-DOCS = Path(__file__).parents[2] / "docs"
+ROOT = Path(__file__).parents[2]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def examples(page, language):
@@ -21,16 +32,112 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+def commands(text):
+    """The arguments of each `pulsegate` in a shell's lines."""
+    found = re.findall(
+        r"(?:^|\$ |\| )pulsegate ([^|>#\n]*)", text.replace("\\\n", ""), re.MULTILINE
+    )
+    return [shlex.split(line) for line in found]
+
+
+def succeed(block, *skipped):
+    for arguments in commands(block):
+        if arguments[0] not in skipped:
+            code, output, complaint = run(*arguments)
+            assert code == 0, (arguments, output, complaint)
+
+
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for take, day in enumerate(("monday", "friday")):
-        np.savetxt(f"{day}.csv", synthetic_wearer(1, 20, take).ecg, header="sample rate: 250")
+    seeds = {"monday": (1, 0), "friday": (1, 1), "dee": (4, 0)}
+    for wearer, name in enumerate(("ann", "bo", "cy"), start=1):
+        Path("people", name).mkdir(parents=True)
+        seeds |= {f"people/{name}/{take}": (wearer, take) for take in (2, 3)}
+    for name, (wearer, take) in seeds.items():
+        ecg = synthetic_wearer(wearer, 20, take).ecg
+        np.savetxt(f"{name}.csv", ecg, "%.4f", header="sample rate: 250")
 
 
-def test_the_commands():
-    for line in examples("recordings.md", "console")[0].splitlines():
-        assert CliRunner().invoke(main, shlex.split(line)[2:]).exit_code == 0, line
+@each_page
+def test_every_command_and_option_that_is_mentioned_exists(page):
+    """Also those that need hardware, a network or minutes, and so are not run here."""
+    text = page.read_text(encoding="utf-8")
+    inline = re.findall(r"`(pulsegate [^`]*)`", text)
+    for arguments in commands("\n".join([*examples(page, "(?:sh|console)"), *inline])):
+        command = main
+        while (
+            isinstance(command, click.Group)
+            and arguments
+            and arguments[0].isascii()
+            and arguments[0][0].islower()
+        ):
+            assert arguments[0] in command.commands, arguments
+            command = command.commands[arguments.pop(0)]
+        options = {name for one in command.params for name in one.opts} | {"--help"}
+        assert {word for word in arguments if word.startswith("--")} <= options, arguments
+
+
+@each_page
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+
+def test_the_readme_on_real_recordings(data):
+    Path("data").symlink_to(data("ecg-id"))
+    succeed(examples("../README.md", "sh")[1], "data", "board")
+
+
+def test_the_commands_on_files():
+    succeed(examples("recordings.md", "console")[0])
+    Path("people").rename("recordings")
+    succeed(examples("accuracy.md", "sh")[0], "train")
+
+
+def test_batch_models(store, mosquitto, monkeypatch, capsys):
+    library("sklearn")
+    here, through_the_gateway = examples("batch.md", "console")
+    succeed(here)
+    exec(examples("batch.md", "python")[0], {})
+    assert capsys.readouterr().out == "ann\n"
+    monkeypatch.setenv("PULSEGATE_BROKER", mosquitto.url)
+    monkeypatch.setenv("PULSEGATE_DATA", str(Path.cwd()))
+    with Gateway(store, mosquitto.address):
+        succeed(through_the_gateway)
+
+
+def test_a_request_from_the_shell(store, mosquitto, model, require_program, home):
+    store.people.add("ann", model.enroll(synthetic_wearer(1, 10)))
+    script = examples("mqtt.md", "sh")[0].replace(
+        "pulsegate gateway", f"{sys.executable} -m pulsegate gateway"
+    )
+    script = re.sub(
+        r"mosquitto_.ub", lambda name: f"{require_program(name[0])} -p {mosquitto.port}", script
+    )
+    with Gateway(store, mosquitto.address):
+        heard = subprocess.run(["sh", "-c", script + "wait"], capture_output=True, timeout=30)
+    assert (json.loads(heard.stdout)["status"], store.people.names()) == ("ok", [])
+
+
+def test_checking_a_lease(store, capsys):
+    Path("lease.pub").write_text(store.keys.public_key("lease"))
+    signer = LeaseSigner(store.keys.signing_key("lease"), store.gateway_id, False)
+    message = SimpleNamespace(payload=signer.sign("ann", "0" * 16, "heartbeat", 0))
+    names = {"pulsegate": pulsegate, "Path": Path, "message": message}
+    exec(examples("leases.md", "python")[0], names)
+    assert capsys.readouterr().out.startswith("ann 0000000000000000 heartbeat")
+
+
+def test_the_rigs_examples(micropython):
+    Path("test_mine.py").write_text(examples("rig.md", "python")[0])
+    Path("takeover.scenario").write_text(examples("rig.md", "scenario")[0])
+    result = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True)
+    assert " 2 passed" in result.stdout, result.stdout
 
 
 def test_the_gateways_settings(tmp_path):

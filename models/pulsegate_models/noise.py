@@ -11,7 +11,8 @@ from pulsegate_models.recordings import Recording, Samples, read
 
 Spoil = Callable[[Recording], Recording]
 
-WANDER, MOTION, MUSCLE = NOISE_KINDS = ("bw", "em", "ma")
+MOTION = "em"
+NOISE_KINDS = ("bw", MOTION, "ma")  # baseline wander, electrode motion and muscle
 _TRAINING_S = 20 * 60  # the rest of nstdb is kept for tests
 _SWINGS_IN_RANGE = 3  # an AD8232 turns 1 mV into a third of its supply
 

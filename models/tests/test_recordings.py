@@ -4,6 +4,8 @@ import edfio
 import numpy as np
 import pytest
 import wfdb
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from scipy.io import savemat
 
 from pulsegate_models.errors import BadInput
@@ -52,6 +54,8 @@ def saved(tmp_path):
         table("n,Time (min),ecg", "1,{t},{v}", step=0.004 / 60),
         table("time,ecg\nus,mV", "{t},{v}", step=4000),
         table("time,ecg\n-,-", "{t},{v}"),
+        table("who,ms,ecg", "Ann Lee,{t},{v}", step=4),
+        table("", "ms={t}, ECG={v}", step=4),
         table("% fs = 0.25 kHz", "{v}"),
         table("time,ecg", "{t},{v}").replace("-", "\N{MINUS SIGN}"),
         table("time,ecg", "{t},{v}") + "0.02",
@@ -136,6 +140,7 @@ def clock(start, form):
         stamped(clock(NOON, "%d.%m.%Y;%H:%M:%S,%f"), header="date;time;ecg", row="{};{}"),
         stamped(clock(NOON, "%Y-%m-%d %H:%M:%S.%f"), header="when ecg", row="{} {}"),
         stamped(clock(NOON, "%H:%M:%S.%f"), header="", row="{} -> {}"),
+        stamped(clock(NOON, "%H:%M:%S.%f"), header="", row="{0} -> ECG:{1},other:{1}"),
         stamped(clock(NOON, "%Y-%m-%d %H:%M:%S")) + "Total,999999\n",
         stamped(lambda s: clock(NOON, "%M:%S.%f")(s)[:7]),
         stamped(lambda s: 1767358797 + s),
@@ -156,11 +161,12 @@ def test_every_kind_of_clock(saved, text):
 
 @pytest.mark.parametrize("rate_hz", [None, 250])
 @pytest.mark.parametrize("lost", [1, 10, 500])
-def test_lost_rows_stay_a_gap(saved, lost, rate_hz):
+def test_lost_rows_stay_a_gap(saved, lost, rate_hz, caplog):
     rows = [*range(700), *range(700 + lost, 2000)]
     recording = read(saved(stamped(lambda s: round(1000 * s), rows)), rate_hz)
     assert (recording.rate_hz, recording.missing_samples("ecg")) == (250, lost)
     assert recording.ecg[rows].tolist() == WAVE[rows].tolist()
+    assert f"{lost} of 2000 samples are missing" in caplog.text
 
 
 @pytest.mark.parametrize("rate_hz", [360, 400, 512, 800, 860, 1100, 2000])
@@ -259,6 +265,27 @@ def test_damaged_files_are_refused_by_name(tmp_path, suffix, content):
     (path := tmp_path / f"torn{suffix}").write_bytes(content)
     with pytest.raises(BadInput, match="torn"):
         read(path)
+
+
+FIELDS = ["0", "4", "8", "-1,5", "2.25", "1e400", "", "nan", "time", "ecg", '"', "12:00:01", "a:1"]
+
+
+@settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.lists(st.sampled_from(FIELDS), max_size=3), max_size=8),
+    st.sampled_from(",; \t"),
+    st.sampled_from([None, 250]),
+    st.sampled_from([1, 9]),
+)
+def test_any_text_is_read_or_refused(saved, rows, separator, rate_hz, repeats):
+    lines = ["time" + separator + "ecg", *map(separator.join, rows * repeats)]
+    try:
+        recording = read(saved("\n".join(lines[len(rows) % 2 :])), rate_hz)
+    except BadInput as error:
+        refusal = str(error)
+        assert "recording.csv: " in refusal
+    else:
+        assert 10 <= recording.rate_hz <= 100_000
 
 
 def test_limits_are_met_before_anything_is_read(tmp_path):

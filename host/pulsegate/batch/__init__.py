@@ -1,6 +1,7 @@
 """Batch models in the store: fitting them on folders, and using them on files."""
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ from pulsegate.store import Store
 from pulsegate.store.names import checked_name
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.batch import fitting
-from pulsegate_models.batch.examples import Examples, gather
+from pulsegate_models.batch.examples import LONGEST_S, Examples, gather
 from pulsegate_models.batch.fitted import FittedModel
 from pulsegate_models.batch.recipe import Recipe, TemplateRecipe
 from pulsegate_models.batch.recipes import default_recipe, recipe_named
@@ -22,7 +23,7 @@ from pulsegate_models.datasets.record import Reader, Record
 from pulsegate_models.errors import BadInput
 from pulsegate_models.extras import needs_extra
 from pulsegate_models.progress import tracked
-from pulsegate_models.recordings import read
+from pulsegate_models.recordings import Recording, read
 
 Result = dict[str, Any]  # as `--json` prints it
 _Path = str | PathLike[str]
@@ -174,7 +175,12 @@ class Batch:
         """A recipe of one signal says what a file's unnamed column holds."""
         if recipe and len(recipe.signals) == 1 and not reading.get("signal"):
             reading = reading | {"signal": recipe.signals[0]}
-        return lambda path: read(self._bounds.check_recording(path), **reading)
+
+        def read_start(path: Path) -> Recording:
+            whole = read(self._bounds.check_recording(path), **reading)
+            return deepcopy(whole.between(0, LONGEST_S))  # a copy lets the rest be freed
+
+        return read_start
 
 
 def _normally_named(record: Record) -> Record:

@@ -5,6 +5,7 @@ gone, and the job is left for the next one.
 """
 
 import json
+import logging
 import os
 import sys
 import threading
@@ -33,6 +34,7 @@ class _JobBatch(Batch):
 def main() -> None:
     orders = json.loads(sys.stdin.readline())
     threading.Thread(target=_leave_with_the_gateway, daemon=True).start()
+    logging.disable(logging.WARNING)  # a file's path holds a name, which no log may
     listener.set(lambda *progress: print(json.dumps(progress), flush=True))
     settings = StoreSettings.model_validate(orders["store"])
     for name, path in vars(settings).items():

@@ -39,7 +39,6 @@ class Preset:
     pins: Pins
     analog_pins: tuple[int, ...]
     digital_pins: tuple[int, ...]  # that can drive, and have a pull-up
-    has_wifi: bool
 
     def wiring(self, sensors: Collection[str], changes: Mapping[str, int | None]) -> Pins:
         """The pins that these sensors, the LED and the output use."""
@@ -81,7 +80,6 @@ PRESETS = {
             _PICO,
             (26, 27, 28),
             (*range(22), 25, 26, 27, 28),
-            False,
         ),
         Preset(
             "pico-w",
@@ -89,7 +87,6 @@ PRESETS = {
             _PICO | {"led": "LED"},
             (26, 27, 28),
             (*range(22), 26, 27, 28),
-            True,
         ),
         # Its other analog pins belong to ADC2, which fails while Wi-Fi is on.
         Preset(
@@ -98,7 +95,6 @@ PRESETS = {
             _ESP32,
             (32, 33, 34, 35, 36, 39),
             (2, 4, 5, 13, 14, 16, 17, 18, 19, 21, 23, 25, 26, 27, 32, 33),
-            True,
         ),
     )
 }

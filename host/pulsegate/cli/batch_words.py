@@ -46,4 +46,6 @@ def _reproduction(result: Mapping[str, Any]) -> Iterator[str]:
         yield ""
     yield "Departures from the paper:"
     for departure in result["departures"]:
-        yield textwrap.fill(departure, 90, initial_indent="- ", subsequent_indent="  ")
+        yield textwrap.fill(
+            departure, 90, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
+        )

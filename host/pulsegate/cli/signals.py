@@ -49,6 +49,4 @@ def _describe(signal: "SignalReport") -> str:
         verdict = f"usable, {len(signal.beats_s)} beats, {signal.heart_rate_bpm:.0f} bpm"
     else:
         verdict = str(UnusableSignal(signal.reason or ""))
-    return verdict + (
-        f"; {signal.missing_samples} samples missing" if signal.missing_samples else ""
-    )
+    return verdict

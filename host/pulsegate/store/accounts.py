@@ -17,7 +17,7 @@ from pulsegate.store.schema import accounts
 from pulsegate.store.vault import Vault
 from pulsegate_models.errors import BadInput
 
-ROLES = ADMIN, VIEWER = ("admin", "viewer")
+ADMIN = "admin"  # any other role may only look
 
 _SHORTEST_PASSWORD = 10
 _SALT_BYTES = 16

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib.metadata import version
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -19,8 +20,8 @@ from pulsegate_models.recordings import Recording
 from pulsegate_models.runtime.viper import expect_much_work
 
 LONGEST_S = 600  # of a recording; the rest is not used
-FEATURES_VERSION = 1  # raise it when any recipe's features change
 
+_VERSION = version("pulsegate")  # another may compute other features
 _HELD_OUT = 0.2
 _MOST_INTERPRETED = 3  # records
 _Item = TypeVar("_Item")
@@ -99,7 +100,7 @@ def gather(
             recording = prepared(record.load(), recipe, examples.channels)
             if checked:
                 recipe.check(recording)
-            compute = partial(recipe.features, recording)
+            compute = partial(features_of, recipe, recording)
             key = digest(recipe.feature_key, recording.rate_hz, *recording.signals.values())
             features = cache.remember(record.person, key, compute) if cache else compute()
         except (BadInput, UnusableSignal) as error:
@@ -110,6 +111,18 @@ def gather(
         examples.by_person.setdefault(record.person, []).append(features)
         examples.firsts.setdefault(record.person, record)
     return examples
+
+
+def features_of(recipe: Recipe, recording: Recording) -> Features:
+    try:
+        features = recipe.features(recording)
+    except BadInput:
+        raise
+    except ValueError as error:  # as from ICA, when two channels are the same
+        raise BadInput(f"{recipe.name} cannot use it: {error}") from error
+    if not np.isfinite(features).all():
+        raise BadInput(f"its values are too large or too small for {recipe.name}")
+    return features
 
 
 def prepared(recording: Recording, recipe: Recipe, channels: tuple[str, ...] | None) -> Recording:
@@ -137,7 +150,7 @@ def channels_of(recording: Recording) -> tuple[str, ...]:
 
 
 def digest(*parts: object) -> str:
-    hashed = hashlib.sha256(str(FEATURES_VERSION).encode())
+    hashed = hashlib.sha256(_VERSION.encode())
     for part in parts:
         text = f"{part.shape}" if isinstance(part, np.ndarray) else repr(part)
         hashed.update(text.encode() + (part.tobytes() if isinstance(part, np.ndarray) else b""))

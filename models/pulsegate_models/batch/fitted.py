@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from pulsegate_models.batch.examples import prepared
+from pulsegate_models.batch.examples import features_of, prepared
 from pulsegate_models.batch.recipe import Bar, Recipe, Scorer, Weights
 from pulsegate_models.batch.recipes import recipe_named
 from pulsegate_models.errors import BadInput
@@ -34,7 +34,7 @@ class FittedModel:
         """For each of `people`."""
         recording = prepared(recording, self.recipe, self.channels)
         self.recipe.check(recording)
-        return self.recipe.pool(self._scorer(self.recipe.features(recording)))
+        return self.recipe.pool(self._scorer(features_of(self.recipe, recording)))
 
     def identify(self, recording: Recording) -> Identification:
         """Its `person` is None for someone unknown."""
@@ -76,6 +76,10 @@ class FittedModel:
         about = json.loads(str(weights.pop("about")))
         if about["format"] > _FORMAT:
             raise BadInput("the model was fitted by a newer Pulsegate")
-        verifying, identifying = (Bar(**bar) for bar in about["bars"])
-        recipe, channels = recipe_named(about["recipe"]), tuple(about["channels"])
-        return cls(recipe, about["people"], channels, weights, verifying, identifying)
+        recipe, people = recipe_named(about["recipe"]), about["people"]
+        # The shipped network may have changed since, and its thresholds with it.
+        verifying, identifying = (
+            Bar(**bar).stricter(recipe.known_bar(among))
+            for bar, among in zip(about["bars"], (1, len(people)), strict=True)
+        )
+        return cls(recipe, people, tuple(about["channels"]), weights, verifying, identifying)

@@ -10,9 +10,9 @@ import numpy as np
 
 from pulsegate_models.batch.examples import Examples
 from pulsegate_models.batch.fitted import FittedModel
-from pulsegate_models.batch.recipe import Bar, Features, Recipe
+from pulsegate_models.batch.recipe import Bar, Recipe
 from pulsegate_models.errors import BadInput
-from pulsegate_models.evaluation.metrics import Scores
+from pulsegate_models.evaluation.metrics import Flags, Scores
 from pulsegate_models.progress import tracked
 
 MOST_PEOPLE = 1000
@@ -47,8 +47,8 @@ def fit(recipe: Recipe, examples: Examples) -> Fit:
         namings = _bar(
             np.array([row.max() for row in strangers]), _FALSE_ACCEPTS / more, len(people)
         )
-        verifying = _stricter(verifying, claims)
-        identifying = _stricter(identifying, Bar(namings.score, namings.false_accepts * more))
+        verifying = verifying.stricter(claims)
+        identifying = identifying.stricter(Bar(namings.score, namings.false_accepts * more))
         if len(owners):
             verified = float(np.mean(owners >= verifying.score))
             identified = float(np.mean((owners >= identifying.score) & leads))
@@ -57,7 +57,7 @@ def fit(recipe: Recipe, examples: Examples) -> Fit:
     return Fit(model, verified, identified)
 
 
-def _rehearse(recipe: Recipe, examples: Examples) -> tuple[list[Scores], Scores, np.ndarray]:
+def _rehearse(recipe: Recipe, examples: Examples) -> tuple[list[Scores], Scores, Flags]:
     """Each stranger's probe's scores; each owner's score, and whether it was the highest."""
     fitting, probing = examples.kept_apart()
     parts, probes = fitting.joined(), list(probing.by_person.values())
@@ -76,7 +76,7 @@ def _rehearse(recipe: Recipe, examples: Examples) -> tuple[list[Scores], Scores,
     return strangers, np.array(owners), np.array(leads, bool)
 
 
-def _short_probes(scores: Scores | Features, recipe: Recipe) -> list[Scores]:
+def _short_probes(scores: Scores, recipe: Recipe) -> list[Scores]:
     """A short probe's score varies most, so the bars are set for those."""
     return np.array_split(scores, max(1, len(scores) // recipe.probe_segments))
 
@@ -85,7 +85,3 @@ def _bar(scores: Scores, false_accepts: float, trials: int) -> Bar:
     """One more stranger beats the best of n independent trials once in n + 1."""
     reached = np.quantile(scores, 1 - false_accepts, method="higher")
     return Bar(float(np.nextafter(reached, np.inf)), max(false_accepts, 1 / (trials + 1)))
-
-
-def _stricter(first: Bar, second: Bar) -> Bar:
-    return Bar(max(first.score, second.score), min(first.false_accepts, second.false_accepts))

@@ -47,7 +47,7 @@ PAPERS = {
             "VGG16 is frozen. The paper describes both a frozen and a fine-tuned one.",
             "The LSTM reads VGG16's last map as 7 steps in time of 512 values. The paper's input "
             "of 1,024 steps of one value does not fit VGG16's 512 channels.",
-            "The paper's algorithms train the LSTM on all the data, and split only for LightGBM. "
+            "As written, its algorithms run the LSTM on all the data, and split only for LightGBM. "
             "We split first; the row ecg-ensemble-leaking shows what its order gives.",
             "LightGBM grows 100 rounds with random splits and leaves of 5 or more.",
         ],

@@ -36,6 +36,9 @@ class Bar:
     score: float
     false_accepts: float
 
+    def stricter(self, other: "Bar") -> "Bar":
+        return Bar(max(self.score, other.score), min(self.false_accepts, other.false_accepts))
+
 
 @dataclass(frozen=True)
 class Recipe(ABC):

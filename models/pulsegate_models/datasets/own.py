@@ -37,7 +37,7 @@ def listed_records(folder: Path, reader: Reader, may_enter: MayEnter = _anywhere
     records = [
         Record(person.name, visit.name, path, reader)
         for person in filter(Path.is_dir, _listing(folder))
-        for visit in (_listing(person) if may_enter(person) else [person])
+        for visit in _entered(person, may_enter)
         for path in recordings_in(visit, may_enter)
     ]
     if not records:
@@ -46,10 +46,19 @@ def listed_records(folder: Path, reader: Reader, may_enter: MayEnter = _anywhere
 
 
 def recordings_in(path: Path, may_enter: MayEnter, depth: int = 0) -> list[Path]:
-    """The file itself, or all under a folder. One that may not be entered is left to be refused."""
-    if depth == _DEEPEST or not (may_enter(path) and path.is_dir()):
+    """The file itself, or all under a folder."""
+    entries = _entered(path, may_enter) if depth < _DEEPEST else [path]
+    if entries == [path]:
+        return entries
+    return [one for entry in entries for one in recordings_in(entry, may_enter, depth + 1)]
+
+
+def _entered(path: Path, may_enter: MayEnter) -> list[Path]:
+    """What cannot be entered stands for itself, and is left to the reader to read or refuse."""
+    try:
+        return _listing(path) if may_enter(path) else [path]
+    except OSError:
         return [path]
-    return [one for entry in _listing(path) for one in recordings_in(entry, may_enter, depth + 1)]
 
 
 def _as_two_visits(records: list[Record]) -> list[Record]:

@@ -1,5 +1,6 @@
 """Recordings, and the one reader behind every command."""
 
+import logging
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from pulsegate_models.recordings.table import Table
 from pulsegate_models.recordings.timing import clock_columns, settle_timing
 
 __all__ = ["SIGNALS", "Recording", "Samples", "read"]
+
+log = logging.getLogger(__name__)
 
 
 def read(
@@ -32,11 +35,16 @@ def read(
     if signal is not None and signal not in SIGNALS:
         raise BadInput(f"the signal must be one of {', '.join(SIGNALS)}, not {signal!r}")
     try:
-        return _recording(open_table(Path(path)), rate_hz, signal, column)
+        recording = _recording(open_table(Path(path)), rate_hz, signal, column)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror or error}") from error
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
+    if missing := max(map(recording.missing_samples, recording.signals)):
+        log.warning(
+            "%s: %d of %d samples are missing, and stay gaps", path, missing, len(recording)
+        )
+    return recording
 
 
 def _recording(

@@ -76,7 +76,7 @@ class Clock:
             yield block
 
     def rate_hz(self) -> float:
-        if self._fault or not self._ticks:
+        if not self._runs():
             fault = self._fault or "do not rise"
             raise BadInput(
                 f"the times in column {self.name} {fault}; give --rate HZ to ignore them"
@@ -86,7 +86,7 @@ class Clock:
         return float(f"{self._units / self._step():.6g}")
 
     def gaps(self) -> dict[int, int]:
-        if self._fault or not self._ticks:
+        if not self._runs():
             return {}
         gaps = {row: round(excess / self._step()) for row, excess in self._odd}
         if self._loses_samples() and sum(gaps.values()) <= _LONGEST_GAP * self._rows:
@@ -120,6 +120,9 @@ class Clock:
         self._early_time -= float(excess[early].sum())
         self._ordinary_rows += int(spans[~late & ~early].sum())
         self._ordinary_time += float(steps[~late & ~early].sum())
+
+    def _runs(self) -> bool:
+        return bool(not self._fault and self._ticks and self._ordinary_rows and self._step() > 0)
 
     def _loses_samples(self) -> bool:
         """Rather than stamp some late, and then catch up."""

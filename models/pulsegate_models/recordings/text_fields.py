@@ -4,8 +4,14 @@ import csv
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from pulsegate_models.recordings.recording import MOST_CHANNELS
 
 COMMENT_MARKS = "#%/"
+# As the Arduino IDE has them: a name before each value, and an arrow after its own time stamp.
+LABEL = re.compile(r"^ *([A-Za-z_]\w*) ?[:=] ?(-?[\d.]+) *$")
+_MONITOR_ARROW = " -> "
 
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}\b)")
@@ -15,8 +21,10 @@ _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}\b)")
 class Style:
     separator: str
     grouping: str = ""  # the mark between thousands, if it is a comma or a point
+    is_labelled: bool = False
 
     def split(self, line: str) -> list[str]:
+        line = line.replace(_MONITOR_ARROW, self.separator, 1)
         if '"' in line:
             return next(
                 csv.reader([line.strip(" ")], delimiter=self.separator, skipinitialspace=True)
@@ -25,6 +33,7 @@ class Style:
 
     def number(self, field: str) -> float | None:
         """A comma that neither separates nor groups is a decimal mark."""
+        field = LABEL.sub(r"\2", field) if self.is_labelled else field
         text = field.strip().lstrip("'").replace(self.grouping, "").replace(",", ".")
         text = text.replace("\N{MINUS SIGN}", "-")
         with suppress(ValueError):
@@ -34,25 +43,22 @@ class Style:
         return None
 
 
-def number_style(separator: str, rows: list[list[str]]) -> Style:
-    """A mark groups thousands if another follows it, or if 998 and 1,002 are neighbours."""
-    columns = [
-        [row[i].strip() for row in rows if i < len(row)] for i in range(len(rows[0]) if rows else 0)
-    ]
-    for mark in ",.":
-        grouped = rf"-?[1-9]\d{{0,2}}([{mark}]\d{{3}})"
-        marked = [
-            field for column in columns for field in column if mark in field and ":" not in field
-        ]
-        if any(re.fullmatch(grouped + r"+[,.]\d+", field) for field in marked):
-            return Style(separator, mark)
-        if marked and all(re.fullmatch(grouped, field) for field in marked):
-            for column in columns:
-                if any(mark in one for one in column) and any(
-                    re.fullmatch(r"-?\d{3}", one) for one in column
-                ):
-                    return Style(separator, mark)
-    return Style(separator)
+def style_of(separator: str, rows: list[list[str]]) -> Style:
+    is_labelled = 2 * sum(any(map(LABEL.fullmatch, row)) for row in rows) > len(rows)
+    columns = list(islice(zip_longest(*rows, fillvalue=""), MOST_CHANNELS))
+    grouping = next((mark for mark in ",." if _groups_thousands(mark, columns)), "")
+    return Style(separator, grouping, is_labelled)
+
+
+def _groups_thousands(mark: str, columns: list[tuple[str, ...]]) -> bool:
+    """It does if another mark follows it, or if 998 and 1,002 are neighbours."""
+    grouped = rf" *-?[1-9]\d{{0,2}}([{mark}]\d{{3}})"
+    marked = [one for column in columns for one in column if mark in one and ":" not in one]
+    if any(re.fullmatch(grouped + r"+[,.]\d+", one) for one in marked):
+        return True
+    mixed = [column for column in columns if not set(marked).isdisjoint(column)]
+    has_neighbours = any(re.fullmatch(r" *-?\d{3}", one) for column in mixed for one in column)
+    return has_neighbours and all(re.fullmatch(grouped, one) for one in marked)
 
 
 def has_content(line: str) -> bool:

@@ -83,7 +83,7 @@ class _Rows:
     def numbers(self, lines: list[str], offset: int) -> Samples:
         """NumPy reads clean lines ten times faster than we can look at each."""
         style = self._layout.style
-        if not (self._stamps or style.grouping):
+        if not (self._layout.dates or style.grouping):
             points = (
                 lines if style.separator == "," else "\n".join(lines).replace(",", ".").split("\n")
             )

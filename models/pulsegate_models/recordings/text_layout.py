@@ -11,10 +11,11 @@ from pulsegate_models.recordings.names import is_time_name, signal_named
 from pulsegate_models.recordings.table import check_size
 from pulsegate_models.recordings.text_fields import (
     COMMENT_MARKS,
+    LABEL,
     Style,
     has_content,
     is_missing,
-    number_style,
+    style_of,
 )
 
 _JUDGED_ROWS = 100
@@ -45,7 +46,7 @@ def find_layout(lines: list[str]) -> Layout:
         rows = [(index, plain.split(line)) for index, line in _both_ends(content)]
     except csv.Error as error:
         raise BadInput(f"this is not a table: {error}") from error
-    style = number_style(plain.separator, [fields for _, fields in rows[-_JUDGED_ROWS:]])
+    style = style_of(plain.separator, [fields for _, fields in rows[-_JUDGED_ROWS:]])
     shapes = [_shape(fields, style) for _, fields in rows]
     usual = Counter(shapes[-_JUDGED_ROWS:]).most_common(1)[0][0] if shapes else ()
     first = next((i for i, shape in enumerate(shapes) if set(usual) <= set(shape)), 0)
@@ -81,7 +82,7 @@ def _separator(lines: list[str]) -> str:
         return 2 * sum(bool(re.search(pattern, line)) for line in sample) > len(sample)
 
     separator = next((mark for mark in "\t;|," if most(re.escape(mark))), " ")
-    if separator == "," and most(r"^\s*[^\s,]+(,\d+)?(\s+[^\s,]+(,\d+)?)+\s*$") and not most(":"):
+    if separator == "," and most(r"^\s*-?\d+(,\d+)?(\s+-?\d+(,\d+)?)+\s*$"):
         return " "  # with decimal commas
     if separator == "," and most(f"^{_DECIMAL_COMMA.pattern}$"):
         # "12,5" is one number if it stands under one name, or if some row has no other reading.
@@ -111,6 +112,8 @@ def _has_gaps(fields: list[str], width: int, style: Style) -> bool:
 
 def _header(above: list[str], row: list[str], usual: tuple[int, ...], style: Style) -> list[str]:
     """The columns' names. It may be a comment, and a row of units may come after it."""
+    if style.is_labelled:
+        return [label[1] if (label := LABEL.match(field)) else "" for field in row]
     # With spaces between fields, a date and its time are two, under one name.
     split_date = style.separator == " " and bool(re.search(r"\d[-/.]\d+[-/.]\d", row[0]))
     rows = []

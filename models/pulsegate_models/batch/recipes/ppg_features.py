@@ -5,11 +5,6 @@ from scipy.signal import find_peaks, lombscargle
 
 from pulsegate_models.recordings import Samples
 
-NAMES = (
-    "PPD", "PTI", "SR", "TV", "PPI", "FHR", "RMSSD", "STD", "pNN50",
-    "max_xas", "min_xas", "min/max_xas", "dfHR", "max_psd", "min_psd", "min/max_psd",
-)  # fmt: skip
-
 _SHORTEST_BEAT_S = 0.33
 _BAND_HZ = np.linspace(0.5, 5, 91)
 
@@ -21,7 +16,7 @@ def without_level(segment: Samples, rate_hz: int) -> Samples:
 
 
 def pulse_features(wave: Samples, rate_hz: int) -> Samples | None:
-    """In the order of NAMES, or None with fewer than three pulses."""
+    """None with fewer than three pulses. The comments give the paper's names."""
     peaks, _ = find_peaks(wave, distance=_SHORTEST_BEAT_S * rate_hz, prominence=wave.std())
     if len(peaks) < 3:
         return None
@@ -39,18 +34,18 @@ def pulse_features(wave: Samples, rate_hz: int) -> Samples | None:
     heart_hz = _BAND_HZ[power.argmax()]
     return np.array(
         [
-            np.abs(np.diff(wave[peaks])).mean(),
-            np.mean(troughs - before) / rate_hz,
-            np.mean(rise / fall),
-            wave[troughs].mean(),
-            intervals.mean(),
-            heart_hz,
-            np.sqrt(np.mean(changes**2)),
-            intervals.std(),
-            np.mean(changes > 0.05),
-            *_extremes(amplitudes),
-            abs(heart_hz - 1 / intervals.mean()),
-            *_extremes(power),
+            np.abs(np.diff(wave[peaks])).mean(),  # PPD
+            np.mean(troughs - before) / rate_hz,  # PTI
+            np.mean(rise / fall),  # SR
+            wave[troughs].mean(),  # TV
+            intervals.mean(),  # PPI
+            heart_hz,  # FHR
+            np.sqrt(np.mean(changes**2)),  # RMSSD
+            intervals.std(),  # STD
+            np.mean(changes > 0.05),  # pNN50
+            *_extremes(amplitudes),  # max_xas, min_xas and their ratio
+            abs(heart_hz - 1 / intervals.mean()),  # dfHR
+            *_extremes(power),  # max_psd, min_psd and their ratio
         ]
     )
 
