@@ -32,6 +32,7 @@ from pulsegate_fw.link.orders import DESCRIBE
 from pulsegate_models.inspection import inspect_signal
 from pulsegate_models.model import load_model
 from pulsegate_models.recordings import read
+from pulsegate_models.runtime.viper import expect_much_work
 from pulsegate_models.synthetic import synthetic_wearer
 
 Calls = Iterator[tuple[str, Callable[[], object]]]  # by feature
@@ -86,6 +87,7 @@ def interface_figures(quick: bool = False) -> dict[str, Any]:
     interfaces = {"Python": _python, "command line": _commands, "serial": _serial}
     served = {"MQTT": _mqtt, "HTTP": _http, "web page": _page}
     not_timed = []
+    expect_much_work()  # as a program that lasts has done
     if not (find_spec("playwright") and shutil.which("chromium")):
         not_timed.append("the web page, which needs `playwright` and `chromium`")
         del served["web page"]

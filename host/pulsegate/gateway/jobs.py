@@ -92,9 +92,9 @@ class JobRunner:
             [sys.executable, "-P", "-m", "pulsegate.batch.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            bufsize=0,
             env={"OMP_NUM_THREADS": threads} | dict(os.environ),
-            start_new_session=True,  # Ctrl-C is for the gateway, which keeps the job for next time
+            # Ctrl-C is for the gateway alone. A new session would undo the low priority.
+            process_group=0,
         )
         _give_way(worker.pid)
         orders = {"job": job.id, "home": str(self._store.folder)}
@@ -102,6 +102,7 @@ class JobRunner:
         settings = self._config.store.model_dump(mode="json")
         assert worker.stdin
         worker.stdin.write(json.dumps(orders | {"store": settings}).encode() + b"\n")
+        worker.stdin.flush()
         return worker
 
     def _read_progress(self, job: Job, lines: IO[bytes]) -> None:

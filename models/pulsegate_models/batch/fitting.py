@@ -19,6 +19,7 @@ MOST_PEOPLE = 1000
 
 _REHEARSALS = 3
 _FALSE_ACCEPTS = 0.01
+_SAFETY = 2  # with none, real outsiders passed a little more often than was stated
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def fit(recipe: Recipe, examples: Examples) -> Fit:
     if len(people) >= _REHEARSALS:
         strangers, owners, leads = _rehearse(recipe, examples)
         met = len(people) - len(people) // _REHEARSALS
-        claims = _bar(np.concatenate(strangers), _FALSE_ACCEPTS, len(people) * met)
+        claims = _bar(np.concatenate(strangers), _FALSE_ACCEPTS, len(people) * met // 2)  # pairs
         # Among all the people a stranger has more chances than among those of a rehearsal.
         more = len(people) / met
         namings = _bar(
@@ -83,5 +84,5 @@ def _short_probes(scores: Scores, recipe: Recipe) -> list[Scores]:
 
 def _bar(scores: Scores, false_accepts: float, trials: int) -> Bar:
     """One more stranger beats the best of n independent trials once in n + 1."""
-    reached = np.quantile(scores, 1 - false_accepts, method="higher")
+    reached = np.quantile(scores, 1 - false_accepts / _SAFETY, method="higher")
     return Bar(float(np.nextafter(reached, np.inf)), max(false_accepts, 1 / (trials + 1)))
