@@ -9,6 +9,7 @@ import tempfile
 from contextlib import closing
 
 import hypothesis
+import numpy as np
 import pytest
 
 import pulsegate
@@ -36,6 +37,13 @@ def library(name):
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         return missing(f"{error.name} is not installed")
+
+
+def require_vgg16():
+    try:
+        library("pulsegate_models.batch.recipes.vgg16").column_features(np.zeros((1, 8, 8, 3)))
+    except OSError as error:
+        missing(str(error))
 
 
 @pytest.fixture(autouse=True)

@@ -252,6 +252,7 @@ def test_a_job_outlives_a_killed_gateway_and_a_cancel_stops_its_worker(office, h
         assert store.jobs.get(job).state == "running"
 
         gateway = start_gateway(home)
+        worker_of(gateway).terminate()  # as when a service is stopped
         assert list(operator.follow_job(job))[-1].state == "done"
         assert operator.job_result(job)["people"] == sorted(PEOPLE)
 

@@ -117,7 +117,7 @@ def test_unusable_signal_exits_with_3_and_the_reason():
     ("arguments", "message"),
     [
         ("inspect absent.csv", "absent.csv: No such file"),
-        ("inspect .", "Is a directory"),
+        ("inspect .", "it is a folder"),
         ("inspect ann.csv --column x", "no column 'x'"),
         ("inspect ann.csv --rate -5", "sample rate"),
         ("inspect ann.csv --plot absent/plot.png", "No such file"),

@@ -21,7 +21,7 @@ from listener import Listener
 from pulsegate import Refused
 from pulsegate.bench.crowd import Puppet, RawClient
 from pulsegate.bench.gateway import gateway_figures
-from pulsegate.config import Config, HomeAssistantSettings, StoreSettings
+from pulsegate.config import BatchSettings, Config, HomeAssistantSettings, StoreSettings
 from pulsegate.errors import CODES
 from pulsegate.gateway import api, asyncapi, logs
 from pulsegate.gateway.requests import sign_request
@@ -91,8 +91,8 @@ def test_the_published_document_is_the_codes():
     assert json.loads((Path(__file__).parents[2] / "docs/asyncapi.json").read_text()) == DOCUMENT
 
 
-def test_every_action_works_and_every_message_is_as_documented(office):
-    office.start()
+def test_every_action_works_and_every_message_is_as_documented(office, tmp_path):
+    office.start(batch=BatchSettings(data=tmp_path))
     device, _, wear = office.attach()
     wear()
     office.until("test-lease")
@@ -108,6 +108,15 @@ def test_every_action_works_and_every_message_is_as_documented(office):
         api.Assign(**about), api.SetPolicy(policy="lenient", device=device), api.ListPeople(),
         api.GiveConsent(person=NAME), api.Withdraw(person=NAME),
         api.GetHealth(), api.RevokeDevice(device=device), api.Erase(person=NAME),
+    ]  # fmt: skip
+    files = {"model": "m", "files": ["none.csv"]}
+    job = office.call(api.BatchFit(model="m", folder="none")).job
+    office.until("job")
+    requests[:0] = [
+        api.BatchFit(model="m", folder="none"), api.BatchEnroll(person="bo", **files),
+        api.BatchIdentify(**files), api.BatchVerify(person="bo", **files),
+        api.BatchReproduce(recipe="none"), api.GetJob(job=job), api.CancelJob(job=job),
+        api.GetJobResult(job=job), api.ListJobs(),
     ]  # fmt: skip
     results = {request.action: office.call(request) for request in requests}
     assert api.ACTIONS.keys() - results.keys() == {"cloud_token"}  # which test_cloud.py covers
@@ -222,7 +231,10 @@ def test_floods_are_refused_and_starve_nobody(office):
     wear()
     while quiet not in office.until("test-lease").topic:
         pass
-    assert gateway.fleet.frames["too_frequent"] > 700
+    deadline = time.monotonic() + 20  # the lease may have overtaken the end of the flood
+    while gateway.fleet.frames["too_frequent"] <= 700:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
     for _ in range(3000):
         gateway.desk.submit(b"x" * 10_000)
     assert gateway.desk.outcomes["rate_limited"] > 500

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import serial
 
-from conftest import library
+from conftest import library, require_vgg16
 from pulsegate.batch import Batch
 from pulsegate.certificates import new_authority, new_server
 from pulsegate.loopback import free_port
@@ -68,7 +68,8 @@ def test_the_backup(sample, model):
 @having("home/keys/subjects")
 @pytest.mark.parametrize("name", ["ecg", "ecg-ensemble"])
 def test_fitted_models_from_the_store_and_from_its_backup(sample, name):
-    library("lightgbm")
+    if name == "ecg-ensemble":
+        require_vgg16()
     probe, found = synthetic_wearer(3, 12, take=5), []
     with closing(Store(sample / "home")) as store:
         found.append(Batch(store).load(name).identify(probe))

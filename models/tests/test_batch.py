@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from conftest import library
+from conftest import library, require_vgg16
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.batch.examples import Examples, gather
 from pulsegate_models.batch.fitted import FittedModel
@@ -54,6 +54,8 @@ def records(make, people, seconds, takes=(0, 1)):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_recipe_tells_synthetic_people_apart_and_survives_saving(name, briefly):
     briefly(15 if name.startswith(("ecg", "eog")) else 150)
+    if name == "ecg-ensemble":
+        require_vgg16()
     recipe = recipe_named(name)
     make = synthetic_blinker if "eog" in recipe.signals else synthetic_wearer
     seconds, takes = (10, (0, 1)) if name == "ecg-ensemble" else (40, (0, 1, 2))
@@ -81,6 +83,8 @@ def test_every_recipe_tells_synthetic_people_apart_and_survives_saving(name, bri
 )
 def test_each_paper_on_a_slice_of_its_data(paper, sets, rows, seconds, data, briefly):
     briefly(3)
+    if paper == "ecg-ensemble":
+        require_vgg16()
     summary = reproduce(paper, data(*sets), people=3, seconds=seconds).summary()
     assert (len(summary["experiments"]), summary["skipped"]) == (rows, [])
     first = summary["experiments"][0]

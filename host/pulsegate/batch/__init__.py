@@ -71,7 +71,8 @@ class Batch:
 
     def enroll(self, model: str, person: str, files: Iterable[_Path], **reading: Any) -> Result:
         """Add a person, or more of one, to a model whose recipe trains nothing."""
-        known, person, cache = self.load(model), checked_name(person), FeatureCache(self._store)
+        before, cache = self._store.fitted.load(model), FeatureCache(self._store)
+        known, person = FittedModel.from_bytes(before), checked_name(person)
         if not isinstance(method := known.recipe, TemplateRecipe):
             raise BadInput(f"{method.name} trains on everyone at once; fit it again with {person}")
         for name in known.people:
@@ -86,7 +87,7 @@ class Batch:
         examples.by_person.setdefault(person, []).extend(added)
         fitted = fitting.fit(method, examples)
         with self._store.database.writing():
-            if self.load(model).to_bytes() != known.to_bytes():
+            if self._store.fitted.load(model) != before:
                 raise BadInput(f"{model} changed meanwhile; enroll {person} again")
             return self._save(model, fitted.model, cache, _described(model, fitted, examples), True)
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -69,7 +70,8 @@ class JobRunner:
                 worker.kill()
                 reader.join()
                 self._progress.clear()
-        if not stop.is_set():
+        # systemd stops a service by signalling all its processes, the worker perhaps first.
+        if not stop.is_set() and worker.returncode != -signal.SIGTERM:
             problem = f"the worker ended with code {worker.returncode}; see the gateway's log"
             self._store.jobs.move(job.id, "failed", {"error": problem, "code": "job_failed"})
             ended = self._store.jobs.get(job.id)

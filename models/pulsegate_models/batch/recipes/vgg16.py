@@ -11,7 +11,6 @@ from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from pulsegate_models.batch.recipe import Features
-from pulsegate_models.errors import BadInput
 
 _REPOSITORY, _REVISION = "timm/vgg16.tv_in1k", "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"
 _BLOCKS = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))  # channels, and convolutions
@@ -46,7 +45,7 @@ def _network() -> nn.Module:
             names = layers.state_dict()
             layers.load_state_dict({name: file.get_tensor(f"features.{name}") for name in names})
     except (OSError, SafetensorError) as error:
-        raise BadInput(
+        raise OSError(  # not BadInput, which would pass for one recording's fault
             f"VGG16's weights cannot be loaded ({error}); "
             f"set PULSEGATE_VGG16 to a copy of model.safetensors from {_REPOSITORY}"
         ) from error
