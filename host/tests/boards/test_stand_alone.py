@@ -54,6 +54,8 @@ def test_a_day_loses_no_sample_and_no_heap_and_crosses_the_ticks_wrap(boot):
         for _ in range(24 * 6 + 1):
             board.feed(wearing)
             lines.append(port.read(100_000))
+        port.timeout = 1  # the last line may still be on its way through the terminal
+        lines.append(port.read(100_000))
     lines = b"".join(lines).decode().splitlines()
     heaps, lost = np.array([line.split()[1:] for line in lines if "hourly" in line], int).T
     assert len(heaps) >= 24
