@@ -5,6 +5,8 @@ import sys
 from binascii import b2a_base64
 from time import sleep_ms
 
+import micropython
+
 from pulsegate_fw.sensors.sampler import Sampler
 from pulsegate_fw.settings import configured_sensors
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 def trace() -> None:
     """A line for each block, until any byte arrives: base64 of each signal's, or else a dash."""
+    micropython.kbd_intr(-1)  # Ctrl-C is then a byte like any other, and the sensors go off
     sensors = configured_sensors()
     sampler = Sampler([sensors[signal] for signal in sorted(sensors)], _show)
     host = select.poll()

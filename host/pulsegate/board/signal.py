@@ -55,9 +55,9 @@ def tracing(repl: Repl) -> Iterator[Iterator[Blocks]]:
         yield blocks()
     finally:
         if running:
-            wire.write(b".")
+            # Several bytes, any of which stops it. Waiting on a single one could last for ever.
             with suppress(TransportError, OSError):
-                wire.transport.follow(timeout=2)
+                wire.transport.enter_raw_repl(soft_reset=False)
 
 
 def _parse(line: bytes) -> Blocks:

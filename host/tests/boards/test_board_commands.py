@@ -3,14 +3,15 @@
 import json
 import os
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from click.testing import CliRunner
 
 import pulsegate
 from pulsegate.board import image
-from pulsegate.board.repl import Repl
+from pulsegate.board.repl import Repl, maintenance
+from pulsegate.board.signal import tracing
 from pulsegate.board.wire import Wire
 from pulsegate.cli import main
 from pulsegate.rig.simulated import SimulatedBoard
@@ -102,6 +103,21 @@ def test_a_recording_verifies_as_its_wearer(ready, tmp_path, model):
     assert model.verify(template, pulsegate.read(tmp_path / "me.csv")).accepted
     shown = ready.run("trace --seconds 8").output
     assert shown.index("battery") < shown.index("█") < shown.index(" bpm")
+
+
+def test_a_trace_stops_although_a_byte_is_lost(boot, model, monkeypatch):
+    board = boot(model, main="pass")
+    with (
+        board.wearing(synthetic_wearer(1, 10), 20),
+        closing(Wire(board.port)) as wire,
+        maintenance(wire, {}.get) as repl,
+    ):
+        with tracing(repl) as stream:
+            next(stream)
+            write, losses = wire.transport.serial.write, [1]
+            lossy = lambda data: write(data[losses.pop() if losses else 0 :])  # noqa: E731
+            monkeypatch.setattr(wire.transport.serial, "write", lossy)
+        assert (repl.value("6 * 7"), losses) == (42, [])
 
 
 def test_running_firmware_yields_only_to_its_key(ready, monkeypatch, tmp_path):
