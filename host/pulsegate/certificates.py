@@ -10,6 +10,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from pulsegate.signing import new_key, private_pem
+
 _LIFETIME = timedelta(days=3650)  # boards cannot fetch another
 
 
@@ -24,10 +26,7 @@ class Identity:
 
     @property
     def key_pem(self) -> bytes:
-        form = serialization.PrivateFormat.PKCS8
-        return self.key.private_bytes(
-            serialization.Encoding.PEM, form, serialization.NoEncryption()
-        )
+        return private_pem(self.key)
 
 
 def new_authority() -> Identity:
@@ -56,7 +55,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _issue(name: str, issuer: Identity | None, extensions: list[x509.ExtensionType]) -> Identity:
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    key, now = new_key(), datetime.now(UTC)
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
     signer = issuer.key if issuer else key
     builder = x509.CertificateBuilder(

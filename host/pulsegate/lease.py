@@ -7,10 +7,10 @@ from functools import lru_cache
 import jwt
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 
+from pulsegate.signing import ALGORITHM
 from pulsegate_models.errors import BadInput
 
 LEASE_SECONDS = 15
-_ALGORITHM = "ES256"
 _LONGEST_BYTES = 2048
 _AUDIENCES = {False: "pulsegate-lease", True: "pulsegate-test-lease"}
 
@@ -36,7 +36,7 @@ def key_purpose(test: bool) -> str:
 
 class LeaseSigner:
     def __init__(self, key: EllipticCurvePrivateKey, gateway: str, test: bool) -> None:
-        self._key = jwt.Key.load(key, _ALGORITHM)
+        self._key = jwt.Key.load(key, ALGORITHM)
         self._claims = {"iss": gateway, "aud": _AUDIENCES[test]}
 
     def sign(self, person: str, device: str, method: str, age_s: float) -> str:
@@ -72,6 +72,6 @@ def verify_lease(token: str | bytes, public_key: str, *, test: bool = False) -> 
 @lru_cache(maxsize=16)
 def _loaded(public_key: str) -> jwt.Key:
     try:
-        return jwt.Key.load(public_key.lstrip("\ufeff"), _ALGORITHM)
+        return jwt.Key.load(public_key.lstrip("\ufeff"), ALGORITHM)
     except (jwt.InvalidKeyError, ValueError):
         raise BadInput("the key is not the PEM text of a gateway's lease.pub") from None

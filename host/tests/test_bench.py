@@ -17,8 +17,10 @@ def test_both_detectors_find_the_same_beats(tmp_path):
 
 
 def test_every_interface_is_timed(require_program):
+    library("tenseal")
     require_program("mosquitto")
     require_program("chromium")
     code, figures = run_json("bench", "--quick")
     timed = {row["interface"] for row in figures["timings"]}
-    assert (code, timed) == (0, {"Python", "command line", "serial", "MQTT", "HTTP", "web page"})
+    assert (code, figures["not_timed"]) == (0, [])
+    assert timed == {"Python", "command line", "serial", "MQTT", "HTTP", "HTTPS", "web page"}

@@ -15,21 +15,16 @@ import pytest
 import pulsegate
 from commands import run
 from conftest import library
+from manual import DOCS, ROOT, examples
+from pulsegate.bench.staging import save_people
 from pulsegate.cli import main
 from pulsegate.config import Config, read_toml
 from pulsegate.gateway.service import Gateway
 from pulsegate.lease import LeaseSigner
 from pulsegate_models.synthetic import synthetic_wearer
 
-ROOT = Path(__file__).parents[2]
-DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def examples(page, language):
-    text = (DOCS / page).read_text(encoding="utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def commands(text):
@@ -40,10 +35,19 @@ def commands(text):
     return [shlex.split(line) for line in found]
 
 
-def succeed(block, *skipped):
+def tabulated(text):
+    """The commands in each table that is headed by one."""
+    for group, rows in re.findall(r"^\| `(pulsegate \w+)` .*\n((?:\|.*\n)+)", text, re.MULTILINE):
+        for cell in re.findall(r"^\| (.*?) \| ", rows, re.MULTILINE):
+            for words in re.findall(r"`(.*?)`", re.sub(r"[][\\]", "", cell)):
+                yield f"{group} {words}"
+
+
+def succeed(block, **more_options):
+    """A command's options may be None, to leave it out."""
     for arguments in commands(block):
-        if arguments[0] not in skipped:
-            code, output, complaint = run(*arguments)
+        if (more := more_options.get(arguments[0], ())) is not None:
+            code, output, complaint = run(*arguments, *more)
             assert code == 0, (arguments, output, complaint)
 
 
@@ -61,9 +65,8 @@ def files(tmp_path, monkeypatch):
 
 @each_page
 def test_every_command_and_option_that_is_mentioned_exists(page):
-    """Also those that need hardware, a network or minutes, and so are not run here."""
     text = page.read_text(encoding="utf-8")
-    inline = re.findall(r"`(pulsegate [^`]*)`", text)
+    inline = [*re.findall(r"`(pulsegate [^`]*)`", text), *tabulated(text)]
     for arguments in commands("\n".join([*examples(page, "(?:sh|console)"), *inline])):
         command = main
         while (
@@ -88,15 +91,23 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
 
 
-def test_the_readme_on_real_recordings(data):
-    Path("data").symlink_to(data("ecg-id"))
-    succeed(examples("../README.md", "sh")[1], "data", "board")
+def test_the_readme_on_real_recordings(data, publisher):
+    """Its last line is also the first of test_walkthrough.py."""
+    folder = data("ecg-id") / "ecg-id"
+    paths = folder.glob("Person_0[12]/rec_[12].*")
+    publisher.publish("ecg-id", {p.relative_to(folder).as_posix(): p.read_bytes() for p in paths})
+    succeed(examples("../README.md", "sh")[1], data=["--server", publisher.url], board=None)
 
 
 def test_the_commands_on_files():
     succeed(examples("recordings.md", "console")[0])
-    Path("people").rename("recordings")
-    succeed(examples("accuracy.md", "sh")[0], "train")
+
+
+def test_measuring_and_training_on_ones_own_recordings():
+    library("torch")
+    save_people(Path("recordings"), 8, 12)
+    succeed(examples("accuracy.md", "sh")[0], train=["--steps", 20])
+    assert pulsegate.load_model("mine.tflite").signals == ("ecg",)
 
 
 def test_batch_models(store, mosquitto, monkeypatch, capsys):

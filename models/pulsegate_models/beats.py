@@ -13,17 +13,16 @@ from pulsegate_fw.vectors import WORD_BIAS
 from pulsegate_models.adc import Counts, digitized_pieces
 from pulsegate_models.front_end import blocks, in_whole_blocks
 from pulsegate_models.recordings import Recording, Samples
-from pulsegate_models.runtime.viper import expect_much_work
+from pulsegate_models.runtime.viper import expect_work
 
-_LONGEST_INTERPRETED_S = 300
+_INTERPRETED_SHARE = 0.003  # of the time that a signal lasts
 _HISTORY = 2 * kernels.RING
 
 
 def beat_times(recording: Recording, signal: str) -> Samples:
     """In seconds."""
     length = 0
-    if recording.seconds > _LONGEST_INTERPRETED_S:
-        expect_much_work()
+    expect_work(_INTERPRETED_SHARE * recording.seconds)
 
     def pieces() -> Iterator[Counts]:
         nonlocal length
@@ -50,11 +49,9 @@ class _EcgScanner(EcgFrontEnd):
 
     def scan(self, counts: Counts) -> list[int]:
         steps, start = np.empty_like(counts), self.samples
-        place = start % kernels.RING + kernels.RING if start else 0
-        kernels.take_steps(_words(counts), self._raw, _words(steps), place, len(counts))
+        self._take_steps(_words(counts), _words(steps))
         self._filter(_words(steps))
         self._history = np.concatenate([self._history[-_HISTORY:], steps])
-        self.samples += len(counts)
         return self._find_beats(_words(steps), start)
 
     def _keep_beats(self, found: list[int], reach: int, before: int) -> list[int]:

@@ -13,12 +13,12 @@ from pulsegate_fw.signal.kernels import SAMPLE_BITS
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.adc import Counts, digitized_pieces
 from pulsegate_models.recordings import Recording
-from pulsegate_models.runtime.viper import expect_much_work
+from pulsegate_models.runtime.viper import expect_work
 
 Beats = dict[str, "array[int]"]  # what one look saw: a summary beat, by signal
 Signals = tuple[str, ...]
 
-_LONGEST_INTERPRETED_S = 40  # of looks, each of which goes through a network
+INTERPRETED_LOOK_S = 0.11  # with the network that it then goes through
 
 
 def blocks(pieces: Iterable[Counts]) -> Iterator["array[int]"]:
@@ -51,8 +51,7 @@ def looks(recording: Recording, signals: Signals, schedule: dict[int, int]) -> I
 
     Raises UnusableSignal, with the commonest reason, if there is none.
     """
-    if min(recording.seconds, max(schedule) / 1000) > _LONGEST_INTERPRETED_S:
-        expect_much_work()
+    expect_work(INTERPRETED_LOOK_S * sum(at_ms <= 1000 * recording.seconds for at_ms in schedule))
     observer = Observer(signals, schedule)
     reasons: Counter[str] = Counter()
     usable = lost_contact = False

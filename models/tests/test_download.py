@@ -1,8 +1,4 @@
-import hashlib
-import http.server
 import shutil
-import threading
-from functools import partial
 
 import pytest
 
@@ -11,36 +7,6 @@ from pulsegate_models.datasets.download import download
 from pulsegate_models.errors import BadInput
 
 FILES = {"Person_01/rec_1.hea": b"header", "Person_01/rec_1.dat": b"samples", "index.html": b"no"}
-
-
-class Publisher(http.server.ThreadingHTTPServer):
-    def __init__(self, folder):
-        self.folder, self.served = folder, []
-        self.folder.mkdir()
-        super().__init__(("127.0.0.1", 0), partial(Handler, directory=folder))
-        self.url = f"http://127.0.0.1:{self.server_port}"
-
-    def publish(self, name, files):
-        project = self.folder / CATALOG[name].physionet
-        for path, content in files.items():
-            (project / path).parent.mkdir(parents=True, exist_ok=True)
-            (project / path).write_bytes(content)
-        digests = [f"{hashlib.sha256(data).hexdigest()} {path}\n" for path, data in files.items()]
-        (project / "SHA256SUMS.txt").write_text("".join(digests))
-        return project
-
-
-class Handler(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        self.server.served.append(self.path.rpartition("/")[2])
-
-
-@pytest.fixture
-def publisher(tmp_path):
-    with Publisher(tmp_path / "server") as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
 
 
 def contents(folder):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from pulsegate_models.errors import BadInput
-from pulsegate_models.recordings import Recording, columns, read, text_files
+from pulsegate_models.recordings import Recording, columns, read, text_files, text_rows
 
 VALUES = [0.5, -1.25, 3.0, 2.5, -0.75]
 
@@ -89,6 +89,31 @@ def test_named_signals_are_all_read(saved):
     path = saved(table("time,pleth,II", "{t},1,{v}"))
     assert set(read(path).signals) == {"ecg", "ppg"}
     assert set(read(path, signal="ecg").signals) == {"ecg"}
+
+
+@pytest.mark.parametrize("row", ["{v}", "{v},{t}", "{t};{v}"])
+def test_a_spreadsheets_error_is_a_gap_and_no_comment(saved, row):
+    text = table(row.format(t="time", v="ecg"), row).replace("3.0", "#N/A")
+    assert np.flatnonzero(np.isnan(read(saved(text), rate_hz=250).ecg)).tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    "row", ["{t:%F %T.%f},{v}", "{v:,};{t:%I:%M:%S,%f %p}", "{t:%T.%f} -> ecg:{v}", "{n}\t{v}"]
+)
+def test_numpy_reads_what_a_look_at_each_line_does(saved, row, monkeypatch):
+    start, values = datetime(2027, 1, 4, 23, 59, 58), 1000 + 50 * np.sin(np.arange(3000))
+    lines = [
+        row.format(t=start + timedelta(milliseconds=4 * i), n=4 * i, v=value)
+        for i, value in enumerate(values.round(2).tolist())
+    ]
+    lines[2000] = row.format(t=start + timedelta(seconds=8), n=8000, v=np.nan).replace("nan", "NA")
+    for place, mark in ((2900, "% "), (2500, "//"), (1700, "#")):
+        lines.insert(place, mark + lines[place])
+    path = saved("\n".join(lines).replace("ecg:NA", "NA"))
+    quick = read(path)
+    assert (quick.rate_hz, len(quick), quick.missing_samples("ecg")) == (250, 3000, 1)
+    monkeypatch.setattr(text_rows.Rows, "numbers", text_rows.Rows._one_by_one)
+    np.testing.assert_array_equal(read(path).ecg, quick.ecg)
 
 
 def test_an_empty_cell_is_a_missing_sample(saved):

@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 
 import pulsegate
 from conftest import library
+from manual import examples
 from pulsegate.cli import main
 from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.evaluation.protocols import PROTOCOLS
@@ -44,15 +46,21 @@ def test_no_test_person_is_trained_or_calibrated_on(data):
 
 
 @pytest.mark.parametrize("signal", ["ecg", "ppg"])
-def test_training_is_repeatable_and_gives_a_working_model(data, monkeypatch, tflite_micro, signal):
+def test_training_is_repeatable_and_gives_a_working_model(
+    data, monkeypatch, tflite_micro, signal, tmp_path
+):
     library("torch")
     pipeline = library("pulsegate_models.training.pipeline")
     recipe, root = pipeline.RECIPES[signal], data(*SETS)
     everyone = recipe.people(root)
     few = [p for name in recipe.sources for p in [p for p in everyone if p.source == name][:14]]
     monkeypatch.setitem(pipeline.RECIPES, signal, replace(recipe, people={root: few}.get))
-    first, again = (pipeline.train_model(signal, root, 30, seed=0) for _ in range(2))
-    assert first == again
+    first = pipeline.train_model(signal, root, 30, seed=0)
+    monkeypatch.chdir(tmp_path)
+    (line,) = re.findall(rf"pulsegate (train {signal}) ", examples("accuracy.md", "sh")[1])
+    assert CliRunner().invoke(main, f"{line} --steps 30", catch_exceptions=False).exit_code == 0
+    assert Path(f"{signal}.tflite").read_bytes() == first.file
+    assert Path(f"{signal}.md").read_text(encoding="utf-8") == first.card
     assert first.figures["int8_cosine"] >= 0.98
     tflite_micro.Interpreter.from_bytes(first.file).invoke()
 

@@ -8,6 +8,7 @@ from hashlib import sha256
 import micropython
 from micropython import const
 
+from pulsegate_fw.inference.buffers import seen_as
 from pulsegate_fw.inference.engine import Engine
 from pulsegate_fw.inference.errors import require
 from pulsegate_fw.signal import ECG, PPG
@@ -49,7 +50,7 @@ class Network:
         self.settings: "dict[str, Any]" = json.loads(own.metadata.pop(SETTINGS_KEY))
         self.signal: str = self.settings["signal"]
         self.engine: "Any" = _tflite_micro(file, own) or own
-        self._input, self._output = _as_bytes(own.input), _as_bytes(self.engine.output)
+        self._input, self._output = seen_as("B", own.input), seen_as("B", self.engine.output)
         self._outputs = words(self.size)
 
     def embed(self, beat: "array[int]") -> "array[int]":
@@ -108,11 +109,6 @@ class Embedder:
         """Each sitting counts the same, however long it was."""
         means = [mean for mean in map(self.sitting, sittings) if mean]
         return mean_direction(means) if means else None
-
-
-def _as_bytes(buffer: "Any") -> "Any":
-    """Viper takes any buffer for any pointer. Only the host needs telling."""
-    return memoryview(buffer).cast("B") if hasattr(memoryview, "cast") else buffer
 
 
 def _tflite_micro(file: "BinaryIO", own: Engine) -> "Any":

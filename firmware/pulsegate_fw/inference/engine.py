@@ -40,11 +40,3 @@ class Engine:
 def _run(calls: "list[Call]") -> None:
     for kernel, first, second, third, job in calls:
         kernel(first, second, third, job)
-
-
-@micropython.native
-def read(file: "BinaryIO", position: int, target: memoryview, _: None) -> None:
-    """The one call that is no kernel. Position 0 reads on."""
-    if position:
-        file.seek(position)
-    file.readinto(target)

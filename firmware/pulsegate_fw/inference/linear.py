@@ -6,8 +6,9 @@ from struct import unpack
 import micropython
 from micropython import const
 
+from pulsegate_fw.inference.buffers import seen_as
 from pulsegate_fw.inference.graph import INT8, INT32, Tensor
-from pulsegate_fw.inference.program import Workspace, seen_as, spacing, words, words_for
+from pulsegate_fw.inference.program import Workspace, spacing, words, words_for
 from pulsegate_fw.inference.scaling import scale_row
 
 TYPE_CHECKING = False

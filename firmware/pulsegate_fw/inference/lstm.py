@@ -2,10 +2,11 @@
 
 from array import array
 
+from pulsegate_fw.inference.buffers import seen_as
 from pulsegate_fw.inference.errors import require
 from pulsegate_fw.inference.graph import INT16, Operator
 from pulsegate_fw.inference.linear import INT16_RESULTS, Linear, rescale
-from pulsegate_fw.inference.program import Workspace, seen_as, zeros_like
+from pulsegate_fw.inference.program import Workspace, zeros_like
 from pulsegate_fw.inference.scaling import power_of_two, scale_row, split
 from pulsegate_fw.inference.sigmoid_table import SIGMOID
 

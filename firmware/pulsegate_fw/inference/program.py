@@ -2,7 +2,7 @@
 
 from array import array
 
-from pulsegate_fw.inference.engine import read
+from pulsegate_fw.inference.buffers import read, seen_as
 from pulsegate_fw.inference.graph import Tensor
 
 TYPE_CHECKING = False
@@ -27,12 +27,6 @@ def zeros_like(tensor: Tensor, count: int) -> memoryview:
     """At least `count` values that stand for 0.0 in this tensor, in whole words."""
     zero = bytes((tensor.zero_points[0] & 0xFF,))
     return memoryview(array("b", zero * 4 * words_for(count)))
-
-
-def seen_as(code: "Any", buffer: "memoryview | array[int]") -> memoryview:
-    """Viper takes any buffer for any pointer. Only the host needs telling."""
-    view = memoryview(buffer)
-    return view.cast("B").cast(code) if hasattr(view, "cast") else view
 
 
 class Workspace:

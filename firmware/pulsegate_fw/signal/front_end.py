@@ -36,12 +36,9 @@ class FrontEnd:
     def feed(self, block: "array[int]") -> list[int]:
         """Take BLOCK samples. Returns the sample numbers of the beats found since the last call."""
         steps, start = self._steps, self.samples
-        # Only the very first block starts at 0, which tells the kernel that nothing came before.
-        place = start % kernels.RING + kernels.RING if start else 0
-        moved = kernels.take_steps(block, self._raw, steps, place, BLOCK)
+        moved = self._take_steps(block, steps)
         fault = self._filter(steps)
-        kernels.append(self._clean, place, steps, BLOCK)
-        self.samples += BLOCK
+        kernels.append(self._clean, start % kernels.RING, steps, BLOCK)
 
         self.flat_ms = 0 if moved else self.flat_ms + BLOCK_MS
         self._faults.append(fault if moved else quality.FLAT)
@@ -74,6 +71,12 @@ class FrontEnd:
         self._standardise(summary, interval)
         summary[INTERVAL] = interval
         return summary[:]
+
+    def _take_steps(self, block: "array[int]", steps: "array[int]") -> int:
+        # Only the very first block starts at 0, which tells the kernel that nothing came before.
+        place = self.samples % kernels.RING + kernels.RING if self.samples else 0
+        self.samples += len(block)
+        return kernels.take_steps(block, self._raw, steps, place, len(block))
 
     def _filter(self, steps: "array[int]") -> str | None:
         """Clean a block of steps in place. Returns a fault, if it shows one."""

@@ -25,4 +25,5 @@ class Level:
         return self._ascending[len(self._ascending) // 2]
 
     def typical_peak(self) -> int:
+        """As the beat detector picks its level. That has its own loop: a kernel makes no calls."""
         return self._ascending[-1 - len(self._ascending) // 5]

@@ -13,7 +13,7 @@ from pulsegate.store import Store
 from pulsegate.store.names import checked_name
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.batch import fitting
-from pulsegate_models.batch.examples import LONGEST_S, Examples, gather
+from pulsegate_models.batch.examples import LONGEST_S, Examples, Skipped, gather
 from pulsegate_models.batch.fitted import FittedModel
 from pulsegate_models.batch.recipe import Recipe, TemplateRecipe
 from pulsegate_models.batch.recipes import default_recipe, recipe_named
@@ -157,11 +157,11 @@ class Batch:
             try:
                 outcome = decide(path)
             except (BadInput, UnusableSignal) as error:
-                outcome = {"accepted": False, "error": str(error).removeprefix(f"{path}: ")}
+                outcome = {"accepted": False, "error": Skipped.of(path, error).problem}
                 outcome |= {"reason": error.reason} if isinstance(error, UnusableSignal) else {}
             results.append({"file": str(path)} | outcome)
         with self._store.database.writing():
-            self._store.fitted.load(model)  # nobody was erased meanwhile
+            self._store.fitted.check_valid(model)  # nobody was erased meanwhile
             return self.settle({"model": model, "results": results})
 
     def _expanded(self, files: Iterable[_Path]) -> list[Path]:

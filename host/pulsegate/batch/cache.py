@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pulsegate.home import replace_private
+from pulsegate.private_files import replace_private
 from pulsegate.store import Store
 from pulsegate.store.fitted import Subject
 from pulsegate.store.vault import Vault

@@ -10,7 +10,7 @@ from pulsegate.batch import Batch
 from pulsegate.bench.staging import save_people
 from pulsegate.bench.stopwatch import median_ms
 from pulsegate.store import Store
-from pulsegate_models.runtime.viper import expect_much_work
+from pulsegate_models.runtime.viper import expect_work
 from pulsegate_models.synthetic import synthetic_wearer
 
 _PEOPLE = 10
@@ -18,7 +18,7 @@ _PROBE_S = 20
 
 
 def batch_figures() -> dict[str, Any]:
-    expect_much_work()
+    expect_work()
     probe, times_ms = synthetic_wearer(1, _PROBE_S, take=2, rate_hz=500), []
     with tempfile.TemporaryDirectory() as home, closing(Store(Path(home))) as store:
         batch, folder = Batch(store), save_people(Path(home, "people"), _PEOPLE, 10)

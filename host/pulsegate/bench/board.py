@@ -1,29 +1,25 @@
 """The firmware's speed and heap on an emulated RP2040."""
 
-import json
 import tempfile
 from array import array
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pulsegate.bench.emulated_bench import emulated_bench
 from pulsegate.bench.native_code import native_bytes
 from pulsegate.board import image
-from pulsegate.board.wire import Wire
 from pulsegate.gateway.board import Board
 from pulsegate.gateway.link import Link
 from pulsegate.rig import tflite_micro
-from pulsegate.rig.emulated import ARCHITECTURE, CYCLES_PER_US, EmulatedBoard, flash_image
+from pulsegate.rig.emulated import ARCHITECTURE, CYCLES_PER_US
 from pulsegate.rig.simulated import installation
 from pulsegate.rig.virtual import worn
 from pulsegate.store import Store
 from pulsegate_fw.inference.engine import Engine
 from pulsegate_fw.inference.errors import UnsupportedModel
-from pulsegate_fw.link.crypto import BadFrame
 from pulsegate_fw.signal.filters import RATE_HZ
 from pulsegate_models.errors import BadInput
 from pulsegate_models.known import Models
@@ -35,8 +31,6 @@ WEARING_S = 60
 _RENEWALS = 10
 _ENROLLING_S = 20
 _INFERENCES = 3
-_BOOT_S = 30
-_MARK = b"bench "
 
 _TIME_INFERENCE = """\
 import json, micropython, time
@@ -145,64 +139,6 @@ class _Audience:
 
     def vouch(self, *_: object) -> None:
         self.leases += 1
-
-
-class Bench:
-    def __init__(self, board: EmulatedBoard, wire: Wire) -> None:
-        self.board, self.wire = board, wire
-        self._unread = b""
-
-    def clock(self) -> float:
-        return self.board.receipt["cycles"] / CYCLES_PER_US / 1e6
-
-    def await_note(self) -> Any:
-        printed = b""
-        for _ in range(2 * _BOOT_S):
-            for line in self._lines():
-                if line.startswith(_MARK):
-                    return json.loads(line.removeprefix(_MARK))
-                printed += line
-            self.board.take_off(0.5)
-        raise BadInput(f"the emulated board gave no result in {_BOOT_S} s, and printed {printed!r}")
-
-    def wear(self, words: Any, link: Link, gateway: Board) -> tuple[list[Any], list[Any]]:
-        """The board's notes, and its cycles and busy cycles at each second of the session."""
-        notes, counts = [], []
-        for second in np.split(words, len(words) // RATE_HZ):
-            if not link.alive:
-                link.call()
-            elif self.clock() >= link.heard_at + link.quiet_s:
-                link.send(gateway.orders(ask_status=True))
-            for part in np.split(second, 10):
-                self.board.feed(part)
-                for line in self._lines():
-                    if line.startswith(_MARK):
-                        notes.append(json.loads(line.removeprefix(_MARK)))
-                        continue
-                    try:
-                        message = link.receive(line)
-                    except BadFrame:
-                        continue
-                    if message is None or gateway.receive(message):
-                        link.send(gateway.orders(ask_status=message is None))
-            if notes:
-                counts.append((self.board.receipt["cycles"], self.board.receipt["busy_cycles"]))
-        return notes, counts[: (len(counts) - 1) // 5 * 5 + 1]
-
-    def _lines(self) -> Iterator[bytes]:
-        self._unread += self.wire.read()
-        while b"\n" in self._unread:
-            line, _, self._unread = self._unread.partition(b"\n")
-            yield line
-
-
-@contextmanager
-def emulated_bench(files: image.Files) -> Iterator[Bench]:
-    with tempfile.NamedTemporaryFile() as flash:
-        flash.write(flash_image(files))
-        flash.flush()
-        with EmulatedBoard(Path(flash.name)) as board, closing(Wire(board.port)) as wire:
-            yield Bench(board, wire)
 
 
 def _reference_outputs(file: bytes, on_host: Engine, inputs: Any) -> tuple[str, list[list[int]]]:

@@ -1,7 +1,8 @@
 """One encrypted match beside TenSEAL's own, and a whole verification over loopback."""
 
 import tempfile
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -60,17 +61,32 @@ def cloud_figures() -> dict[str, Any]:
 
 
 def _verification_ms() -> float:
-    """From a probe in clear to a token, with both services in this process and blinds to hand."""
-    model = load_model("ecg")
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        store = stack.enter_context(closing(Store(folder / "gateway")))
-        store.people.add("wearer", template := model.enroll(synthetic_wearer(1, 10)))
-        person_id = store.people.enrolled("wearer").id
-        store.consents.give(person_id, [store.gateway_id], False, None)
-        public = stack.enter_context(local_cloud(folder / "cloud", store))
-        uplink = stack.enter_context(closing(Uplink(store, public, Models())))
-        evidence = Evidence(person_id, "0" * 16, True, model.id, "standard", 1, template.vector)
+    """With blinds to hand."""
+    with tempfile.TemporaryDirectory() as home, closing(Store(Path(home))) as store:
+        store.people.add("wearer", load_model("ecg").enroll(synthetic_wearer(1, 10)))
+        with cloud_calls(store, "wearer") as calls:
+            return _timed_ms(calls["cloud verification"], pause_s=0.4)
+
+
+@contextmanager
+def cloud_calls(store: Store, name: str) -> Iterator[dict[str, Callable[[], None]]]:
+    """What a gateway asks of both services, which run in this process, for an enrolled person."""
+    model, person = load_model("ecg"), store.people.enrolled(name)
+    evidence = Evidence(person.id, "0" * 16, True, model.id, "standard", 1, person.template.vector)
+
+    def consent() -> None:
+        store.consents.withdraw(person.id)
+        store.consents.give(person.id, [store.gateway_id], False, None)
+        uplink.notice(person.id)
+        uplink.catch_up()
+
+    def verify() -> None:
         if not uplink.verify(evidence, "bench"):
             raise BadInput("the cloud refused the template itself")
-        return _timed_ms(lambda: uplink.verify(evidence, "bench"), pause_s=0.4)
+
+    with (
+        local_cloud(store.folder / "cloud", store) as public,
+        closing(Uplink(store, public, Models())) as uplink,
+    ):
+        consent()
+        yield {"cloud erasure and upload": consent, "cloud verification": verify}

@@ -32,7 +32,7 @@ from pulsegate_fw.link.orders import DESCRIBE
 from pulsegate_models.inspection import inspect_signal
 from pulsegate_models.model import load_model
 from pulsegate_models.recordings import read
-from pulsegate_models.runtime.viper import expect_much_work
+from pulsegate_models.runtime.viper import expect_work
 from pulsegate_models.synthetic import synthetic_wearer
 
 Calls = Iterator[tuple[str, Callable[[], object]]]  # by feature
@@ -85,12 +85,15 @@ class _Site(ExitStack):
 def interface_figures(quick: bool = False) -> dict[str, Any]:
     small, large = _Size(20, 5, 3), _Size(60, 20, 4) if quick else _Size(3600, 2000, 100)
     interfaces = {"Python": _python, "command line": _commands, "serial": _serial}
-    served = {"MQTT": _mqtt, "HTTP": _http, "web page": _page}
+    served = {"MQTT": _mqtt, "HTTP": _http, "HTTPS": _cloud, "web page": _page}
     not_timed = []
-    expect_much_work()  # as a program that lasts has done
+    expect_work()  # as a program that lasts has done
     if not (find_spec("playwright") and shutil.which("chromium")):
         not_timed.append("the web page, which needs `playwright` and `chromium`")
         del served["web page"]
+    if not find_spec("tenseal"):
+        not_timed.append("the cloud, which needs the extra `cloud`")
+        del served["HTTPS"]
     times: dict[tuple[str, str], list[float]] = {}
     for size in (small, large):
         with _Site(size) as site:
@@ -161,6 +164,13 @@ def _http(site: _Site) -> Calls:
 
     for name, path in (_PAGES | {"audit log as CSV": "/audit.csv", "metrics": "/metrics"}).items():
         yield name, partial(fetch, path)
+
+
+def _cloud(site: _Site) -> Calls:
+    from pulsegate.bench.cloud import cloud_calls
+
+    with cloud_calls(site.store, _PERSON) as calls:
+        yield from calls.items()
 
 
 def _page(site: _Site) -> Calls:

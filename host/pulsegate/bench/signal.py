@@ -9,7 +9,7 @@ import neurokit2
 from pulsegate.bench.stopwatch import once_ms
 from pulsegate_models.beats import beat_times
 from pulsegate_models.recordings import Recording
-from pulsegate_models.runtime.viper import expect_much_work
+from pulsegate_models.runtime.viper import expect_work
 from pulsegate_models.synthetic import synthetic_wearer
 
 _RUNS = 9
@@ -26,7 +26,7 @@ def signal_figures(recording: Recording | None, rate_hz: float | None = None) ->
         cleaned = neurokit2.ecg_clean(samples, sampling_rate=whole_hz)
         return neurokit2.ecg_peaks(cleaned, sampling_rate=whole_hz)[1]["ECG_R_Peaks"]
 
-    expect_much_work()
+    expect_work()
     beats = {"beats": len(ours()), "neurokit_beats": len(theirs())}  # which also warms both up
     turns = [(once_ms(ours), once_ms(theirs)) for _ in range(_RUNS)]
     ours_ms, theirs_ms = map(median, zip(*turns, strict=True))

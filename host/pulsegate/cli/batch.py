@@ -1,7 +1,7 @@
 """Batch models: fitted on a folder, here or by a gateway."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -19,6 +19,9 @@ from pulsegate.cli.common import (
 )
 from pulsegate.cli.gateway.common import broker_option, operator
 from pulsegate_models.errors import BadInput
+
+if TYPE_CHECKING:
+    from pulsegate.gateway.client import Operator
 
 _report_option = click.option(
     "--report", "page", type=PATH, metavar="HTML", help="Write a page of figures and plots."
@@ -151,14 +154,7 @@ def jobs() -> None:
 @json_option
 def follow(job: str, page: Path | None) -> None:
     """Wait for one of the gateway's jobs, and print its result."""
-    from tqdm import tqdm
-
-    client = operator()
-    with tqdm(disable=None, leave=False) as bar:
-        for state in client.follow_job(job):
-            bar.total, bar.n = state.total, state.done
-            bar.set_description(state.stage or state.state)
-    _show(client.job_result(job), page)
+    _follow(operator(), job, page)
 
 
 @batch.command()
@@ -182,20 +178,31 @@ def _run(verb: str, gateway: bool, detach: bool, page: Path | None = None, **giv
     if gateway or detach:
         from pulsegate.gateway.requests import parse
 
-        state = operator().call(parse(f"batch_{verb}", given))
+        client = operator()
+        state = client.call(parse(f"batch_{verb}", given))
         if detach:
             report(state.model_dump(), state.job)
         else:
             click.echo(f"job {state.job}; it goes on if this is interrupted", err=True)
-            click.get_current_context().invoke(follow, job=state.job, page=page)
+            _follow(client, state.job, page)
     else:
         from pulsegate.batch import Batch
 
         _show(getattr(Batch(open_store()), verb)(**given), page)
 
 
+def _follow(client: "Operator", job: str, page: Path | None) -> None:
+    from tqdm import tqdm
+
+    with tqdm(disable=None, leave=False) as bar:
+        for state in client.follow_job(job):
+            bar.total, bar.n = state.total, state.done
+            bar.set_description(state.stage or state.state)
+    _show(client.job_result(job), page)
+
+
 def _show(result: dict[str, Any], page: Path | None) -> None:
-    from pulsegate.home import replace_private
+    from pulsegate.private_files import replace_private
 
     html = result.pop("report", None)
     report(result, describe(result))

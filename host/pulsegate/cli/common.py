@@ -30,15 +30,18 @@ json_option = click.option(
     callback=lambda context, _, wanted: context.meta.update({_JSON: wanted}),
     help="Print the result as JSON.",
 )
-policy_option = click.option(
-    "--policy",
-    type=click.Choice(["standard", "lenient"]),
-    default="standard",
-    help="Admit at most 0.1% (standard) or 1% (lenient) of impostors.",
-)
 data_option = click.option(
     "--data", type=PATH, metavar="DIR", help="The data sets' folder [default: $PULSEGATE_DATA]."
 )
+
+
+def policy_option(default: str | None = "standard") -> Callable[[_Command], _Command]:
+    return click.option(
+        "--policy",
+        type=click.Choice(["standard", "lenient"]),
+        default=default,
+        help="Admit at most 0.1% (standard) or 1% (lenient) of impostors.",
+    )
 
 
 def model_option(default: str | None = None) -> Callable[[_Command], _Command]:
@@ -80,13 +83,9 @@ def in_words(figures: Mapping[str, object]) -> str:
             return ", ".join(value) or "none"
         if isinstance(value, bool) or value is None:
             return {True: "yes", False: "no", None: "none"}[value]
-        return (
-            f"{value:.3g}"
-            if isinstance(value, float)
-            else f"{value:,}"
-            if isinstance(value, int)
-            else str(value)
-        )
+        if isinstance(value, float):
+            return f"{value:.3g}"
+        return f"{value:,}" if isinstance(value, int) else str(value)
 
     width = max(map(len, figures), default=0) + 2
     return "\n".join(

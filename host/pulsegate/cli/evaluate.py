@@ -38,7 +38,7 @@ _LABELS = {
 @click.command()
 @click.argument("protocol")
 @data_option
-@policy_option
+@policy_option()
 @model_option()
 @reading_options
 @click.option("--plot", type=PATH, metavar="PNG", help="Draw the DET curve and the scores.")

@@ -71,7 +71,7 @@ def enroll(
 @click.argument("name")
 @click.argument("file", type=PATH)
 @reading_options
-@policy_option
+@policy_option()
 @model_option()
 @json_option
 def verify(name: str, file: Path, policy: str, model: str | None, **reading: Any) -> None:
@@ -94,7 +94,7 @@ def verify(name: str, file: Path, policy: str, model: str | None, **reading: Any
 @click.command()
 @click.argument("file", type=PATH)
 @reading_options
-@policy_option
+@policy_option()
 @model_option()
 @json_option
 def identify(file: Path, policy: str, model: str | None, **reading: Any) -> None:

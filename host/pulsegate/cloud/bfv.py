@@ -16,11 +16,8 @@ from pulsegate_models.errors import BadInput
 DEGREE = 8192
 Ciphertext = Any
 
-_PRIME_BITS = [
-    60,
-    60,
-    60,
-]  # the last is for keys only; 218 in all would still give 128-bit security
+# The last is for keys only. 218 in all would still give 128-bit security.
+_PRIME_BITS = [60, 60, 60]
 
 
 class BadCiphertext(BadInput):

@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
 from pydantic import ValidationError
 
 from pulsegate.cloud.messages import Body
+from pulsegate.signing import ALGORITHM
 from pulsegate_models.errors import BadInput
 
-ALGORITHM = "ES256"
 CALL_S = 60
 MATCHER, VERIFIER = "matcher", "verifier"
 CLOUD_KEY = "cloud"  # the purpose of the key with which a gateway signs its calls

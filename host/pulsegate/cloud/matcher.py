@@ -19,7 +19,7 @@ from pulsegate.cloud.messages import HEALTH_AUDIENCE, ID, Done, Keys, Time
 from pulsegate.cloud.relying import TEST_PREFIX, BadToken, RelyingParty
 from pulsegate.cloud.serving import Bearer, caller_of, new_app, serving
 from pulsegate.cloud.state import AUTHORITY, State
-from pulsegate.store.keystore import read_signing_key
+from pulsegate.signing import read_signing_key
 
 SIGNING_KEY, HEALTH_KEYS = "signing.key", "health.pub"
 

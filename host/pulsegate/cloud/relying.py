@@ -8,6 +8,8 @@ from pathlib import Path
 import jwt
 import requests
 
+from pulsegate.signing import ALGORITHM
+
 DISCOVERY = "/.well-known/openid-configuration"
 TEST_PREFIX = "test:"  # of the audience, in a test board's token
 
@@ -45,7 +47,7 @@ class RelyingParty:
             key = self._key(issuer, str(jwt.get_unverified_header(token).get("kid")))
             required = ["exp", "sub", "gateway"]
             claims = jwt.decode(
-                token, key, ["ES256"], audience=self._audience, options={"require": required}
+                token, key, [ALGORITHM], audience=self._audience, options={"require": required}
             )
         except (jwt.PyJWTError, requests.RequestException, KeyError, RecursionError) as error:
             raise BadToken(str(error)) from error

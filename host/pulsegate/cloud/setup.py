@@ -8,8 +8,8 @@ from pulsegate.certificates import new_authority, new_server
 from pulsegate.cloud import matcher, statistics, verifier, verifier_keys
 from pulsegate.cloud.calls import MATCHER, VERIFIER
 from pulsegate.cloud.state import ADDRESSES, AUTHORITY, TLS, Addresses
-from pulsegate.home import create_private
-from pulsegate.store.keystore import new_signing_key, public_pem, read_signing_key
+from pulsegate.private_files import create_private
+from pulsegate.signing import new_signing_key, public_pem, read_signing_key
 from pulsegate_models.errors import BadInput
 
 PUBLIC, CLINICIAN_KEY = "public", "clinician.key"

@@ -11,9 +11,10 @@ from pathlib import Path
 import jwt
 from pydantic import BaseModel
 
-from pulsegate.cloud.calls import ALGORITHM, CALL_S, CloudRefused
+from pulsegate.cloud.calls import CALL_S, CloudRefused
 from pulsegate.cloud.messages import ID
-from pulsegate.home import create_private
+from pulsegate.private_files import create_private
+from pulsegate.signing import ALGORITHM
 from pulsegate_models.errors import BadInput
 
 ADDRESSES, AUTHORITY, TLS = "cloud.json", "ca.pem", "tls.pem"

@@ -13,11 +13,12 @@ import jwt
 from fastapi import FastAPI
 
 from pulsegate.cloud import calls, matching, messages, verifier_keys
-from pulsegate.cloud.calls import ALGORITHM, MATCHER, VERIFIER, CloudRefused
+from pulsegate.cloud.calls import MATCHER, VERIFIER, CloudRefused
 from pulsegate.cloud.messages import HEALTH_AUDIENCE, Attempt, Verdict
 from pulsegate.cloud.relying import DISCOVERY, TEST_PREFIX
 from pulsegate.cloud.serving import caller_of, new_app, serving
 from pulsegate.cloud.state import State
+from pulsegate.signing import ALGORITHM
 from pulsegate_fw.auth.lockout import delay_ms
 from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.known import Models

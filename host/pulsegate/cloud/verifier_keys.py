@@ -12,10 +12,9 @@ from jwt.algorithms import ECAlgorithm
 
 from pulsegate.cloud import matching
 from pulsegate.cloud.bfv import Scheme, SecretSide
-from pulsegate.cloud.calls import ALGORITHM
 from pulsegate.cloud.messages import Body, Keys
-from pulsegate.home import replace_private
-from pulsegate.store.keystore import new_signing_key
+from pulsegate.private_files import replace_private
+from pulsegate.signing import ALGORITHM, new_signing_key
 
 HOMOMORPHIC, _SIGNING = "homomorphic.key", "signing.keys"
 

@@ -27,9 +27,10 @@ from pulsegate.gateway.requests import (
 )
 from pulsegate.gateway.topics import Topics
 from pulsegate.home import home
+from pulsegate.signing import read_signing_key
 from pulsegate.store.devices import Device
 from pulsegate.store.jobs import UNFINISHED
-from pulsegate.store.keystore import GATEWAY_ID, keys_folder, read_signing_key
+from pulsegate.store.keystore import GATEWAY_ID, keys_folder
 from pulsegate_fw.auth import events
 from pulsegate_models.errors import BadInput
 
@@ -104,18 +105,10 @@ class Operator:
         return None
 
     def devices(self) -> Iterator[api.DeviceState]:
-        after: str | None = ""
-        while after is not None:
-            page = self.call(api.ListDevices(after=after, limit=500))
-            yield from page.devices
-            after = page.next
+        return (device for page in self._pages(api.ListDevices) for device in page.devices)
 
     def people(self) -> Iterator[api.Person]:
-        after: str | None = ""
-        while after is not None:
-            page = self.call(api.ListPeople(after=after, limit=500))
-            yield from page.people
-            after = page.next
+        return (person for page in self._pages(api.ListPeople) for person in page.people)
 
     def follow(self, request: api.OpenWindow) -> Iterator[api.Event]:
         """Open a window, and yield its events. The last is one of SUCCESSES, or says why not."""
@@ -149,6 +142,13 @@ class Operator:
         for payload in _drain(self._events, within_s):
             with suppress(ValidationError):  # anyone on the broker may have sent it
                 yield api.Event.model_validate_json(payload)
+
+    def _pages(self, listing: type[api.ListDevices | api.ListPeople]) -> Iterator[Any]:
+        after: str | None = ""
+        while after is not None:
+            request: api.Request[Any] = listing(after=after, limit=500)
+            yield (page := self.call(request))
+            after = page.next
 
     def _on_message(self, topic: str, payload: bytes) -> None:
         is_response = topic == self._topics.response

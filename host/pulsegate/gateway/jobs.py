@@ -22,6 +22,7 @@ from pulsegate.store.jobs import UNFINISHED, Job
 
 _WATCH_EVERY_S = 0.25
 _LOOK_EVERY_S = 2  # for jobs that another gateway took in
+_UNBEGUN = ("", 0, 0)  # a stage, how many are done, and of how many
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class JobRunner:
         self._config = config
         self._publish = publish
         self._changed = threading.Event()
-        self._progress: dict[str, tuple[str, int, int]] = {}  # of the running job, by its id
+        self._progress = _UNBEGUN  # of the running job
 
     def wake(self) -> None:
         self._changed.set()
@@ -49,8 +50,7 @@ class JobRunner:
                 raise Refused("bad_request", f"{name} is outside the gateway's data folder")
 
     def state(self, job: Job) -> api.JobState:
-        running = self._progress.get(job.id) if job.state == "running" else None
-        stage, done, total = running or ("", 0, 0)
+        stage, done, total = self._progress if job.state == "running" else _UNBEGUN
         fields = {"job": job.id, "action": job.action, "model": job.model, "state": job.state}
         return api.JobState(stage=stage, done=done, total=total, **fields)  # type: ignore[arg-type]
 
@@ -62,14 +62,14 @@ class JobRunner:
             self._changed.wait(0 if stop.is_set() else _LOOK_EVERY_S)
             return
         with self._worker(job) as worker:
-            reader = threading.Thread(target=self._read_progress, args=(job, worker.stdout))
+            reader = threading.Thread(target=self._read_progress, args=(worker.stdout,))
             reader.start()
             try:
                 self._watch(job, worker, stop)
             finally:
                 worker.kill()
                 reader.join()
-                self._progress.clear()
+                self._progress = _UNBEGUN
         # systemd stops a service by signalling all its processes, the worker perhaps first.
         if not stop.is_set() and worker.returncode != -signal.SIGTERM:
             problem = f"the worker ended with code {worker.returncode}; see the gateway's log"
@@ -99,19 +99,22 @@ class JobRunner:
             process_group=0,
         )
         _give_way(worker.pid)
-        orders = {"job": job.id, "home": str(self._store.folder)}
-        orders |= {"data": str(self._config.batch.folder)}
-        settings = self._config.store.model_dump(mode="json")
+        orders = {
+            "job": job.id,
+            "home": str(self._store.folder),
+            "data": str(self._config.batch.folder),
+            "store": self._config.store.model_dump(mode="json"),
+        }
         assert worker.stdin
-        worker.stdin.write(json.dumps(orders | {"store": settings}).encode() + b"\n")
-        worker.stdin.flush()
+        with suppress(BrokenPipeError):  # it has ended already, and its code will say how
+            os.write(worker.stdin.fileno(), json.dumps(orders).encode() + b"\n")
         return worker
 
-    def _read_progress(self, job: Job, lines: IO[bytes]) -> None:
+    def _read_progress(self, lines: IO[bytes]) -> None:
         for line in lines:
             with suppress(ValueError, TypeError):  # a library may print too
                 stage, done, total = json.loads(line)
-                self._progress[job.id] = (stage, done, total)
+                self._progress = (stage, done, total)
 
 
 def _give_way(pid: int) -> None:

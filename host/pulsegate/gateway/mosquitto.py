@@ -12,7 +12,7 @@ from pathlib import Path
 from pulsegate.certificates import new_authority, new_server
 from pulsegate.config import Config
 from pulsegate.gateway.topics import Topics
-from pulsegate.home import create_private
+from pulsegate.private_files import create_private
 from pulsegate_models.errors import BadInput
 
 GATEWAY_USER = "pulsegate-gateway"

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from pulsegate.cloud.statistics import LONGEST_BATCH
-from pulsegate.home import create_private
+from pulsegate.private_files import create_private
 from pulsegate.store import Store
 from pulsegate.store.people import key_name
 from pulsegate.store.vault import Vault

@@ -14,8 +14,8 @@ from amqtt.errors import BrokerError
 from amqtt.plugins.base import BaseAuthPlugin
 from amqtt.session import Session
 
-from pulsegate.home import create_private
 from pulsegate.loopback import LOOPBACK, free_port
+from pulsegate.private_files import create_private
 from pulsegate_models.errors import BadInput
 
 

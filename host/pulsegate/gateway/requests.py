@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from pulsegate.config import describe
 from pulsegate.errors import Refused
 from pulsegate.gateway.api import ACTIONS, Message, Request
+from pulsegate.signing import ALGORITHM
 from pulsegate.store.vault import Vault
 from pulsegate_fw.link.crypto import derive
 
@@ -22,7 +23,6 @@ OPERATOR_KEY = "operator"
 LONGEST_LIFETIME_S = 600
 LONGEST_TRANSACTION = 64
 
-_ALGORITHM = "ES256"
 _LIFETIME_S = 60
 _LONGEST_BYTES = 4096
 _ENVELOPE = ("action", "aud", "exp", "jti", "iat", "nbf")
@@ -42,7 +42,7 @@ def sign_request(
     transaction = transaction or secrets.token_hex(8)
     claims = {"aud": gateway_id, "exp": int(time.time()) + _LIFETIME_S, "jti": transaction}
     claims |= {"action": request.action} | request.model_dump(exclude_defaults=True)
-    token = jwt.encode(claims, jwt.Key.load(key, _ALGORITHM))
+    token = jwt.encode(claims, jwt.Key.load(key, ALGORITHM))
     _check_length(token)
     return transaction, token
 
@@ -52,7 +52,7 @@ def open_request(token: bytes, key: EllipticCurvePrivateKey, gateway_id: str) ->
     try:
         claims = jwt.decode(
             token.strip(),
-            jwt.Key.load(key.public_key(), _ALGORITHM),
+            jwt.Key.load(key.public_key(), ALGORITHM),
             audience=gateway_id,
             options={"require": ["exp", "jti", "action"]},
         )

@@ -50,9 +50,7 @@ class Wearings:
         self._devices = devices
         self._device_id = device_id
         self._failures, self._failed_at = devices.failures(device_id)
-        self._judged: tuple[
-            object, ...
-        ] = ()  # the last wearing, with all that its verdict rests on
+        self._judged: tuple[object, ...] = ()  # the last wearing, and all behind its verdict
         self._opening: array[int] | None = None  # if it passed
 
     def vet(

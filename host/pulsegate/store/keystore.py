@@ -11,12 +11,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from sqlalchemy import select
 
 from pulsegate.config import StoreSettings
-from pulsegate.home import DRAFT_PREFIX, create_private, replace_private, sync_folder
+from pulsegate.private_files import DRAFT_PREFIX, create_private, replace_private, sync_folder
+from pulsegate.signing import new_signing_key, public_pem, read_signing_key
 from pulsegate.store.database import Database
 from pulsegate.store.master_key import MasterKey, generation_of
 from pulsegate.store.schema import settings as settings_table
@@ -42,14 +42,6 @@ def read_secret(path: Path) -> bytes:
     if not (secret := path.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()):
         raise BadInput(f"{path} is empty, and should hold a secret")
     return secret
-
-
-def read_signing_key(path: Path) -> ec.EllipticCurvePrivateKey:
-    with suppress(ValueError, TypeError):
-        key = serialization.load_pem_private_key(path.read_bytes(), None)
-        if isinstance(key, ec.EllipticCurvePrivateKey):
-            return key
-    raise BadInput(f"{path} holds no elliptic-curve key")
 
 
 class Keystore:
@@ -173,15 +165,3 @@ class Keystore:
             with suppress(FileExistsError):  # another process was first
                 create_private(path, make())
         return path
-
-
-def new_signing_key() -> bytes:
-    return ec.generate_private_key(ec.SECP256R1()).private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-
-
-def public_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
-    return key.public_key().public_bytes(
-        serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
-    )

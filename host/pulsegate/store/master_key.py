@@ -5,7 +5,7 @@ import json
 import os
 from pathlib import Path
 
-from pulsegate.home import create_private, replace_private
+from pulsegate.private_files import create_private, replace_private
 from pulsegate.store.vault import Vault
 from pulsegate_models.errors import BadInput
 

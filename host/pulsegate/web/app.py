@@ -92,9 +92,7 @@ class _Site:
         self._gateway = gateway
         self._sessions = Sessions(gateway.store.accounts)
         self._metrics = Metrics(gateway)
-        self._scrapers: dict[
-            str, str
-        ] = {}  # a session for each Authorization header that was right
+        self._scrapers: dict[str, str] = {}  # a session for each right Authorization header
         self._templates = Environment(loader=PackageLoader("pulsegate.web"), autoescape=True)
         self._templates.globals.update(wording=wording, svg=traces)
         self._templates.filters["moment"] = lambda at, form: f"{datetime.fromtimestamp(at):{form}}"

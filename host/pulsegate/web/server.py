@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pulsegate.certificates import is_loopback, new_server
 from pulsegate.gateway.service import Gateway
-from pulsegate.home import create_private
 from pulsegate.hosting import hosted
+from pulsegate.private_files import create_private
 from pulsegate.web.app import build_app
 
 

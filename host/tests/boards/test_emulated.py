@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import jobs
 import pulsegate
-from pulsegate.bench.board import emulated_bench
+from pulsegate.bench.emulated_bench import emulated_bench
 from pulsegate.board import image
 from pulsegate.board.wire import Wire
 from pulsegate.cli import main

@@ -6,24 +6,26 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pulsegate_fw.auth.observer import ATTEMPT
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.batch.recipe import Features, Recipe
 from pulsegate_models.datasets.record import Record
 from pulsegate_models.errors import BadInput
+from pulsegate_models.front_end import INTERPRETED_LOOK_S
 from pulsegate_models.progress import tracked
 from pulsegate_models.recordings import Recording
-from pulsegate_models.runtime.viper import expect_much_work
+from pulsegate_models.runtime.viper import expect_work
 
 LONGEST_S = 600  # of a recording; the rest is not used
 
 _VERSION = version("pulsegate")  # another may compute other features
 _HELD_OUT = 0.2
-_MOST_INTERPRETED = 3  # records
 _Item = TypeVar("_Item")
 
 
@@ -37,6 +39,10 @@ class Cache(Protocol):
 class Skipped:
     file: str
     problem: str
+
+    @classmethod
+    def of(cls, path: Path, error: Exception) -> Self:
+        return cls(str(path), str(error).removeprefix(f"{path}: "))
 
 
 @dataclass
@@ -74,6 +80,11 @@ class Examples:
         return replace(self, by_person=fitting), replace(self, by_person=probing)
 
 
+def owners_of(parts: list[Features]) -> NDArray[np.intp]:
+    """For each row of the parts when they are joined, which part it is from."""
+    return np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+
+
 def last_apart(own: list[_Item]) -> tuple[list[_Item], list[_Item]]:
     kept = max(1, len(own) - max(1, round(_HELD_OUT * len(own))))
     return own[:kept], own[kept:]
@@ -93,8 +104,7 @@ def gather(
     checked: bool = True,
 ) -> Examples:
     examples = Examples(channels=channels)
-    if len(records) > _MOST_INTERPRETED:
-        expect_much_work()
+    expect_work(len(records) * len(ATTEMPT) * INTERPRETED_LOOK_S)
     for record in tracked(records, "features"):
         try:
             recording = prepared(record.load(), recipe, examples.channels)
@@ -104,8 +114,7 @@ def gather(
             key = digest(recipe.feature_key, recording.rate_hz, *recording.signals.values())
             features = cache.remember(record.person, key, compute) if cache else compute()
         except (BadInput, UnusableSignal) as error:
-            problem = str(error).removeprefix(f"{record.path}: ")
-            examples.skipped.append(Skipped(str(record.path), problem))
+            examples.skipped.append(Skipped.of(record.path, error))
             continue
         examples.channels = channels_of(recording)
         examples.by_person.setdefault(record.person, []).append(features)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pulsegate_models.batch.examples import Cache, Examples, digest, gather
+from pulsegate_models.batch.examples import Cache, Examples, digest, gather, owners_of
 from pulsegate_models.batch.recipe import Recipe
 from pulsegate_models.errors import BadInput
 from pulsegate_models.evaluation.metrics import Comparisons, Owners, Scores
@@ -39,10 +39,10 @@ class HeldOut:
             "eer": self.segments.crossing(),
         }
 
-    def one_against_rest_figures(self, threshold: float = EVEN_ODDS) -> dict[str, float]:
+    def one_against_rest_figures(self) -> dict[str, float]:
         """For a method that says yes or no for each person. Each is a mean over the people."""
-        accepted, genuine = self.segments.scores >= threshold, self.segments.genuine
-        true_accepts = float(np.nanmean(np.diag(self.acceptance(threshold))))
+        accepted, genuine = self.segments.scores >= EVEN_ODDS, self.segments.genuine
+        true_accepts = float(np.nanmean(np.diag(self.acceptance(EVEN_ODDS))))
         false_accepts = (accepted & ~genuine).sum(axis=0) / (~genuine).sum(axis=0)
         return {
             "accuracy": float(np.mean(accepted == genuine)),
@@ -75,9 +75,9 @@ def hold_out(
     key = digest(recipe, *parts, *(features for _, features in probes))
     scores = cache.remember("", key, score) if cache else score()
     owners: Owners = np.array([owner for owner, _ in probes])
-    lengths = [len(features) for _, features in probes]
-    pooled = np.array([recipe.pool(part) for part in np.split(scores, np.cumsum(lengths)[:-1])])
-    segments = Comparisons(scores, np.repeat(owners, lengths))
+    probe_of = owners_of([features for _, features in probes])
+    pooled = np.array([recipe.pool(scores[probe_of == i]) for i in range(len(probes))])
+    segments = Comparisons(scores, owners[probe_of])
     return HeldOut(list(fitting.by_person), segments, Comparisons(pooled, owners))
 
 
@@ -97,7 +97,7 @@ def compare(recipe: Recipe, trial: Trial, cache: Cache | None = None) -> Compari
 
 
 def recording_figures(table: Comparisons) -> dict[str, float]:
-    return {"recording_rank_1": table.rank_1().value, "recording_eer": table.crossing()}
+    return {"recording_rank_1": float(table.leads.mean()), "recording_eer": table.crossing()}
 
 
 def bits_per_decision(accuracy: float, choices: int = 2) -> float:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,10 +43,13 @@ class Bar:
 @dataclass(frozen=True)
 class Recipe(ABC):
     name: str
+    # Where `paper_leaks`, its LSTM learnt from the test set too. To repeat that, put all here.
+    leaked: list[Features] | None = field(default=None, repr=False, kw_only=True)
 
     signals: ClassVar[Signals]
     probe_segments: ClassVar[int]  # in about 10 s
     fewest_people: ClassVar[int] = 3  # a rehearsal needs two to tell apart, and a stranger
+    paper_leaks: ClassVar[bool] = False
 
     @property
     def feature_key(self) -> str:
@@ -78,10 +81,6 @@ class Recipe(ABC):
     def known_bar(self, people: int) -> Bar:
         """What holds for a choice among so many, before any rehearsal."""
         return Bar(-1, 1)
-
-    def leaking(self, everything: list[Features]) -> "Recipe | None":
-        """Where the paper lets a stage learn from the test set: a recipe that does so too."""
-        return None
 
 
 class TemplateRecipe(Recipe):

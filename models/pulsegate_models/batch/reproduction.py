@@ -1,7 +1,7 @@
 """Runs a paper's method under its own protocol, and with whole recordings kept apart."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +106,8 @@ def _experiments(
                 own["itr_bits"] = bits_per_decision(own["accuracy"])
         held_out = {"the paper's protocol": shuffled, "recordings kept apart": apart}
         yield Experiment(data.name, recipe, examples, reported, as_paper, kept_apart, held_out)
-        if leaking := recipe.leaking(examples.joined()):
+        if recipe.paper_leaks:
+            leaking = replace(recipe, name=f"{name}-leaking", leaked=examples.joined())
             leaked = figures(hold_out(leaking, *halves, cache))
             yield Experiment(data.name, leaking, examples, reported, leaked, {}, {})
     if data.default_recipe:

@@ -78,10 +78,14 @@ class Comparisons:
 
         return self._resampled(at_threshold, len(self.owners))
 
-    def rank_1(self) -> Rate:
-        """The share of probes whose owner scores strictly highest."""
+    @property
+    def leads(self) -> Flags:
+        """For each probe, whether its owner scores strictly highest."""
         rivals = np.where(self.genuine, -2, np.nan_to_num(self.scores, nan=-2)).max(axis=1)
-        return self.share_of_probes(self.scores[self.genuine] > rivals)
+        return self.scores[self.genuine] > rivals
+
+    def rank_1(self) -> Rate:
+        return self.share_of_probes(self.leads)
 
     def share_of_probes(self, flags: Flags) -> Rate:
         return self._resampled(lambda w: _mean(flags, w[self.owners]), len(flags))

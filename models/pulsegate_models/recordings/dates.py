@@ -3,12 +3,16 @@
 import re
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from pulsegate_models.recordings.recording import Samples
 
+STAMP_TEXT = "U64"  # the type of an array of them
+
 _STAMP = re.compile(
-    r"(?<![\d:])(?:(\d{1,3}):)?(\d\d?):(\d\d)(?:[.,:](\d+))?(?![\d:])"
-    r"\s*(?:([AP])\.?M\.?\s*)?(?:([+-]\d\d):?(\d\d))?",
+    r"(?<![0-9:])(?:(?P<hour>[0-9]{1,3}):)?(?P<minute>[0-9]{1,2}):(?P<second>[0-9]{2})"
+    r"(?:[.,:](?P<fraction>[0-9]+))?(?![0-9:])\s*(?:(?P<half>[AP])\.?M\.?\s*)?"
+    r"(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2}))?",
     re.IGNORECASE,
 )
 _HOUR_S, _DAY_S = 3600, 86400
@@ -25,23 +29,39 @@ class Stamps:
         self._last = np.nan
         self._period_s = _HOUR_S  # a spreadsheet may show only minutes and seconds
 
-    def seconds(self, fields: list[str]) -> Samples:
-        times = np.array([self._last, *map(self._time_of_day, fields)])
+    def seconds(self, fields: ArrayLike) -> Samples:
+        texts = np.asarray(fields, STAMP_TEXT)
+        texts = texts.astype(f"U{np.strings.str_len(texts).max(initial=1)}")
+        codes = texts.view(np.uint32).reshape(len(texts), texts.itemsize // 4)
+        digits = codes - ord("0")
+        # Stamps that differ only in their digits have one form, and are read together.
+        zeroed = (codes - digits * (digits < 10)).view(texts.dtype)[:, 0]
+        forms, kinds, counts = np.unique(zeroed, return_inverse=True, return_counts=True)
+        times = np.full(1 + len(texts), self._last)
+        for form, rows in zip(forms, np.split(kinds.argsort(), counts.cumsum()), strict=False):
+            times[1 + rows] = self._times_of_day(form, digits[rows])
         present = np.isfinite(times)
         if present.any():
             times[present] = np.unwrap(times[present], period=self._period_s)
             self._last = times[present][-1]
         return times[1:]
 
-    def _time_of_day(self, field: str) -> float:
-        if not (stamp := _STAMP.search(field)):
+    def _times_of_day(self, form: str, digits: NDArray[np.uint32]) -> Samples | float:
+        if not (stamp := _STAMP.search(form)):
             return np.nan
-        hour, minute, second, fraction, half, zone_hour, zone_minute = stamp.groups()
-        seconds = 60 * int(minute) + float(f"{second}.{fraction or 0}")
-        if hour is None:
+
+        def number(part: str) -> Samples:
+            places = digits[:, slice(*stamp.span(part))]
+            return (places * 10.0 ** np.arange(places.shape[1])[::-1]).sum(axis=1)
+
+        fraction = number("fraction") / 10.0 ** len(stamp["fraction"] or "")
+        seconds = 60 * number("minute") + number("second") + fraction
+        if not stamp["hour"]:
             return seconds
         self._period_s = _DAY_S
-        hours: float = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
-        if zone_hour:
-            hours -= int(zone_hour) + int(zone_hour[0] + zone_minute) / 60
+        hours = number("hour")
+        if stamp["half"]:
+            hours = hours % 12 + 12 * (stamp["half"] in "Pp")
+        if stamp["sign"]:
+            hours -= int(f"{stamp['sign']}1") * (number("zone_hour") + number("zone_minute") / 60)
         return _HOUR_S * hours + seconds

@@ -11,6 +11,7 @@ from pulsegate_models.recordings.recording import MOST_CHANNELS
 COMMENT_MARKS = "#%/"
 # As the Arduino IDE has them: a name before each value, and an arrow after its own time stamp.
 LABEL = re.compile(r"^ *([A-Za-z_]\w*) ?[:=] ?(-?[\d.]+) *$")
+_ANY_LABEL = re.compile(r"(?<![^\s,;|])[A-Za-z_]\w*[:=](?=-?[\d.])")
 _MONITOR_ARROW = " -> "
 
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
@@ -30,6 +31,16 @@ class Style:
                 csv.reader([line.strip(" ")], delimiter=self.separator, skipinitialspace=True)
             )
         return line.split(None if self.separator == " " else self.separator)
+
+    def plain_fields(self, text: str) -> str:
+        """Many lines, with fields as `split` would give them, for NumPy to part."""
+        return text.replace(_MONITOR_ARROW, self.separator).replace("#N/A", "nan")
+
+    def plain_numbers(self, text: str) -> str:
+        """Then with most numbers as `number` would take them."""
+        text = _ANY_LABEL.sub("", text) if self.is_labelled else text
+        text = text.replace(self.grouping, "") if self.grouping else text
+        return text if self.separator == "," else text.replace(",", ".")
 
     def number(self, field: str) -> float | None:
         """A comma that neither separates nor groups is a decimal mark."""

@@ -1,18 +1,19 @@
 """Viper functions on the host: interpreted at first, compiled by Numba once that pays."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+_LOADING_NUMBA_S = 0.9  # so a short recording is done sooner without it
 _warming = threading.local()
 
 
 class Kernel:
     """What `@micropython.viper` makes of a function under CPython."""
 
-    # Loading Numba takes about this long, so a short recording is done sooner without it.
-    interpreter_budget_s: ClassVar[float] = 0.9
+    interpreter_budget_s: ClassVar[float] = _LOADING_NUMBA_S
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -31,9 +32,9 @@ class Kernel:
         return self._compiled(*arguments)
 
 
-def expect_much_work() -> None:
-    """Compile from now on, unless a server is having that done in the background."""
-    if Kernel.interpreter_budget_s < float("inf"):
+def expect_work(interpreted_s: float = math.inf) -> None:
+    """Compile from now on if that pays, unless a server is having it done in the background."""
+    if interpreted_s > _LOADING_NUMBA_S and Kernel.interpreter_budget_s < math.inf:
         Kernel.interpreter_budget_s = 0
 
 
@@ -48,5 +49,5 @@ def compile_in_background(exercise: Callable[[], object]) -> None:
             Kernel.interpreter_budget_s = 0
 
     if Kernel.interpreter_budget_s > 0:
-        Kernel.interpreter_budget_s = float("inf")
+        Kernel.interpreter_budget_s = math.inf
         threading.Thread(target=warm_up, daemon=True).start()

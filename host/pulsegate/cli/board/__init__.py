@@ -2,7 +2,7 @@
 
 import click
 
-from pulsegate.cli.board import installing, people, signals, simulate
+from pulsegate.cli.board import installing, joining, people, signals, simulate
 
 
 @click.group()
@@ -13,7 +13,7 @@ def board() -> None:
 for _command in (
     installing.setup,
     installing.update,
-    installing.join,
+    joining.join,
     installing.maintain,
     installing.wipe,
     people.status,

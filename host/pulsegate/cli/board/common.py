@@ -23,6 +23,12 @@ port_option = click.option(
 )
 
 
+def pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in text for text in texts):
+        raise click.BadParameter(f"it takes {option.metavar}")
+    return dict(text.split("=", 1) for text in texts)
+
+
 def say(text: str) -> None:
     """Guidance, which stays out of the JSON."""
     click.echo(text, err=wants_json())

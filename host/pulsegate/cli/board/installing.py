@@ -1,7 +1,6 @@
 """The commands that change what is installed on a board."""
 
 import sys
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,44 +9,31 @@ import click
 from pulsegate.cli.board.common import (
     PRESET_NAMES,
     open_wire,
+    pairs,
     port_option,
-    running_board,
     say,
     stopped_board,
 )
 from pulsegate.cli.board.people import first_unlock
 from pulsegate.cli.board.signals import check_signal
-from pulsegate.cli.common import PATH, json_option, model_option, open_store, report
+from pulsegate.cli.common import PATH, json_option, model_option, open_store, policy_option, report
 from pulsegate_fw.auth.session import CONFIRM, MODES, WEAR
-from pulsegate_fw.link import orders
 from pulsegate_models.errors import BadInput
 
 if TYPE_CHECKING:
     from pulsegate.board.repl import Repl
     from pulsegate_models.model import Model
 
-_JOINING_S = 45
 _PULSE_ALONE = (
     "A pulse alone refuses most owners on a later day. In `confirm` mode a PIN or "
     "`pulsegate board confirm` opens each session, and the pulse only holds it."
 )
 
-_policy_option = click.option(
-    "--policy",
-    type=click.Choice(["standard", "lenient"]),
-    help="Admit at most 0.1% (standard) or 1% (lenient) of impostors.",
-)
 _mode_option = click.option(
     "--mode",
     type=click.Choice(MODES),
     help="A heartbeat opens and holds (wear), opens for 15 s (touch), or only holds (confirm).",
 )
-
-
-def _pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in text for text in texts):
-        raise click.BadParameter(f"it takes {option.metavar}")
-    return dict(text.split("=", 1) for text in texts)
 
 
 @click.command()
@@ -66,10 +52,10 @@ def _pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) ->
     "pins",
     metavar="NAME=GPIO",
     multiple=True,
-    callback=_pairs,
+    callback=pairs,
     help="Move a wire, such as ecg=27, or leave one out, such as lo_minus=none.",
 )
-@_policy_option
+@policy_option(None)
 @_mode_option
 @model_option()
 @click.option("--test", is_flag=True, help="The board is fed recordings, as on a rig.")
@@ -120,7 +106,7 @@ def setup(
 @click.command()
 @port_option
 @click.option("--main", type=PATH, metavar="FILE", help="Your own program, to run at boot.")
-@_policy_option
+@policy_option(None)
 @_mode_option
 @model_option()
 @json_option
@@ -140,71 +126,6 @@ def update(port: str | None, main: Path | None, model: str | None, **changes: st
             files |= install.our_main()
         changed = install.put(repl, files)
     report({"changed_files": changed}, f"changed {changed} files" if changed else "up to date")
-
-
-@click.command()
-@port_option
-@click.option("--wifi", metavar="SSID", help="Reach the gateway over this network, not over USB.")
-@click.option(
-    "--wifi-key", envvar="PULSEGATE_WIFI_KEY", show_envvar=True, help="Asked if not given."
-)
-@click.option(
-    "--broker",
-    metavar="URL",
-    envvar="PULSEGATE_BROKER",
-    show_envvar=True,
-    help="With --wifi: mqtt[s]://[USER:PASSWORD@]HOST[:PORT], as the board sees it.",
-)
-@click.option("--ca", type=PATH, metavar="FILE", help="With mqtts: the broker's authority.")
-@click.option(
-    "--time-server",
-    default="pool.ntp.org",
-    show_default=True,
-    help="Asked only after TLS has failed, in case the board's date is why.",
-)
-@click.option(
-    "--rename",
-    metavar="OLD=NEW",
-    multiple=True,
-    callback=_pairs,
-    help="What the gateway should call someone on the board, such as owner=ann.",
-)
-@json_option
-def join(
-    port: str | None,
-    wifi: str | None,
-    wifi_key: str | None,
-    broker: str | None,
-    ca: Path | None,
-    time_server: str,
-    rename: dict[str, str],
-) -> None:
-    """Hand the board, and everyone enrolled on it, to this computer's gateway."""
-    from pulsegate.board import joining
-    from pulsegate.config import load_config
-    from pulsegate.gateway.mqtt import BrokerAddress
-    from pulsegate.gateway.topics import Topics
-
-    network = None
-    if wifi:
-        if not broker:
-            raise BadInput("--wifi needs --broker, with an address that the board can reach")
-        if wifi_key is None:
-            wifi_key = click.prompt("Wi-Fi key", "", hide_input=True, show_default=False, err=True)
-        network = joining.Network(wifi, wifi_key or "", BrokerAddress.of(broker, ca), time_server)
-    with stopped_board(port) as repl:
-        store = open_store()
-        topics = Topics(store.gateway_id, load_config().broker.prefix)
-        device, people = joining.join(repl, store, topics, network, rename)
-        path = repl.wire.path
-    if network:
-        _await_network(path)
-    attach = "--broker URL" if network else f"--port {path}"
-    report(
-        {"device": device.id, "people": people},
-        f"joined as {device.id}{', with ' * bool(people)}{', '.join(people)}; "
-        f"now run `pulsegate gateway {attach}`",
-    )
 
 
 @click.command()
@@ -274,17 +195,3 @@ def _key_for(repl: "Repl", test: bool) -> dict[str, bytes]:
         raise BadInput("this board belongs to another gateway; `pulsegate board wipe` frees it")
     record = store.devices.add(test=test).flash_record() | {"stand_alone": True}
     return image.records(device=record)
-
-
-def _await_network(port: str) -> None:
-    deadline = time.monotonic() + _JOINING_S
-    with running_board(port) as remote:
-        for description in remote.follow():
-            state = description.get("network", orders.CONNECTING)
-            if state == orders.CONNECTED:
-                return
-            if state != orders.CONNECTING or time.monotonic() > deadline:
-                raise BadInput(
-                    f"the board has joined, but is not on the broker ({state}); "
-                    "it keeps trying, or run `pulsegate board join` again with other settings"
-                )

@@ -116,7 +116,7 @@ def add_device(folder: Path, label: str | None, test: bool) -> None:
 
     `pulsegate board join` does all this for a board that is plugged in.
     """
-    from pulsegate.home import create_private
+    from pulsegate.private_files import create_private
     from pulsegate.store.names import checked_name
     from pulsegate_fw.flash import encode
 

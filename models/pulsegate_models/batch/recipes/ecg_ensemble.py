@@ -1,13 +1,12 @@
 """Spectrograms of ECG through VGG16, an LSTM and LightGBM."""
 
-from dataclasses import dataclass, field
-
 import lightgbm
 import numpy as np
 import pywt
 from matplotlib import colormaps
 from scipy.signal import ShortTimeFFT
 
+from pulsegate_models.batch.examples import owners_of
 from pulsegate_models.batch.recipe import Features, Recipe, Scorer, Stage, Weights
 from pulsegate_models.batch.recipes import lstm, vgg16
 from pulsegate_models.recordings import Recording, Samples
@@ -35,6 +34,7 @@ _ROUNDS = 100
 class EcgEnsemble(Recipe):
     signals = ("ecg",)
     probe_segments = 2
+    paper_leaks = True
 
     def features(self, recording: Recording) -> Features:
         _, denoised = _preprocessed(recording)
@@ -42,10 +42,10 @@ class EcgEnsemble(Recipe):
         return vgg16.column_features(colormaps["viridis"](maps[:, ::-1])[..., :3])
 
     def fit(self, examples: list[Features]) -> Weights:
-        optimiser = self._optimiser(examples)
+        optimiser = lstm.trained(self.leaked or examples, _LSTM)
         rows = optimiser.summaries(np.concatenate(examples))
         settings = _BOOSTING | {"num_class": len(examples)}
-        trees = lightgbm.train(settings, lightgbm.Dataset(rows, lstm.owners_of(examples)), _ROUNDS)
+        trees = lightgbm.train(settings, lightgbm.Dataset(rows, owners_of(examples)), _ROUNDS)
         text = np.frombuffer(trees.model_to_string().encode(), np.uint8)
         return optimiser.weights("lstm/") | {"trees": text}
 
@@ -63,20 +63,6 @@ class EcgEnsemble(Recipe):
                 "Spectrogram", seconds, image=_spectrograms(denoised[None])[0], top_hz=_STFT.f[-1]
             ),
         ]
-
-    def leaking(self, everything: list[Features]) -> Recipe:
-        return _Leaking(f"{self.name}-leaking", everything)
-
-    def _optimiser(self, examples: list[Features]) -> lstm.Classifier:
-        return lstm.trained(examples, _LSTM)
-
-
-@dataclass(frozen=True)
-class _Leaking(EcgEnsemble):
-    everything: list[Features] = field(repr=False)
-
-    def _optimiser(self, examples: list[Features]) -> lstm.Classifier:
-        return super()._optimiser(self.everything)
 
 
 def _preprocessed(recording: Recording) -> tuple[Samples, Samples]:

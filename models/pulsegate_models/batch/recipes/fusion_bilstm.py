@@ -1,12 +1,10 @@
 """ECG and PPG as one wave, whose instantaneous frequency and spectral entropy go to a Bi-LSTM."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from scipy.signal import ShortTimeFFT
 from scipy.stats import entropy
 
-from pulsegate_models.batch.recipe import Features, Recipe, Stage, Weights
+from pulsegate_models.batch.recipe import Features, Stage
 from pulsegate_models.batch.recipes import lstm
 from pulsegate_models.recordings import Recording, Samples
 from pulsegate_models.segments import cut, min_max, resampled
@@ -19,6 +17,7 @@ _STFT = ShortTimeFFT.from_window("hann", _RATE_HZ, 48, 36)
 class FusionBiLstm(lstm.OneAgainstRest):
     signals = ("ecg", "ppg")
     probe_segments = 1
+    paper_leaks = True
 
     def features(self, recording: Recording) -> Features:
         fused = np.hypot(*self._segments(recording))
@@ -35,21 +34,10 @@ class FusionBiLstm(lstm.OneAgainstRest):
             Stage("Features", seconds, {"instantaneous frequency": frequency, "entropy": disorder}),
         ]
 
-    def leaking(self, everything: list[Features]) -> Recipe:
-        return _Leaking(f"{self.name}-leaking", self.training, everything)
-
     def _segments(self, recording: Recording) -> list[Samples]:
         """Each from 0 to 1, since otherwise the one with the smaller unit would count alone."""
         whole = (resampled(recording, signal, _RATE_HZ)[:, 0] for signal in self.signals)
         return [min_max(cut(samples, _SEGMENT, recording)) for samples in whole]
-
-
-@dataclass(frozen=True)
-class _Leaking(FusionBiLstm):
-    everything: list[Features] = field(repr=False)
-
-    def fit(self, examples: list[Features]) -> Weights:
-        return super().fit(self.everything)
 
 
 def _power(fused: Samples) -> Samples:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pulsegate_models.batch.examples import owners_of
 from pulsegate_models.batch.recipe import Features, Recipe, Scorer, Weights
 from pulsegate_models.evaluation.metrics import Scores
 from pulsegate_models.progress import tracked
@@ -73,10 +74,6 @@ def restored(weights: Weights, prefix: str = "") -> Classifier:
     return network.eval()
 
 
-def owners_of(examples: list[Features]) -> np.ndarray:
-    return np.repeat(np.arange(len(examples)), [len(own) for own in examples])
-
-
 def trained(examples: list[Features], training: Training, seed: int = 0) -> Classifier:
     sequences = torch.from_numpy(np.concatenate(examples))
     owners = torch.from_numpy(owners_of(examples))
@@ -114,7 +111,7 @@ class OneAgainstRest(Recipe):
         return type(self).__name__
 
     def fit(self, examples: list[Features]) -> Weights:
-        return trained(examples, self.training).weights()
+        return trained(self.leaked or examples, self.training).weights()
 
     def scorer(self, weights: Weights) -> Scorer:
         return restored(weights).votes
