@@ -104,6 +104,13 @@ def test_inspect(tmp_path):
     assert (tmp_path / "ann.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_pulse_that_was_taken_for_ecg_names_the_option():
+    np.savetxt("wave.csv", synthetic_wearer(1, 20).ppg, header="sample rate: 250")
+    assert "--signal ppg" in run("inspect", "wave.csv")[1]
+    assert "--signal ppg" in run("enroll", "ann", "wave.csv")[2]
+    assert run("enroll", "ann", "wave.csv", "--signal", "ppg")[0] == 0
+
+
 def test_unusable_signal_exits_with_3_and_the_reason():
     run("enroll", "ann", "ann.csv")
     for command in (["enroll", "bo"], ["verify", "ann"], ["identify"], ["inspect"]):

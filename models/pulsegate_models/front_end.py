@@ -8,6 +8,7 @@ import numpy as np
 
 from pulsegate_fw.auth.observer import CONTACT_LOST, Observer
 from pulsegate_fw.signal import quality
+from pulsegate_fw.signal.ecg import qrs_sharpness
 from pulsegate_fw.signal.filters import BLOCK
 from pulsegate_fw.signal.kernels import SAMPLE_BITS
 from pulsegate_fw.signal.quality import UnusableSignal
@@ -18,6 +19,9 @@ from pulsegate_models.runtime.viper import expect_work
 Beats = dict[str, "array[int]"]  # what one look saw: a summary beat, by signal
 Signals = tuple[str, ...]
 
+# A board allows for very wide QRS complexes, and so lets some pulse waves through, which the ECG
+# model cannot tell apart. Those reached 27. About one real ECG in a hundred is below this too.
+_SURELY_QRS = 32
 INTERPRETED_LOOK_S = 0.11  # with the network that it then goes through
 
 
@@ -59,7 +63,9 @@ def looks(recording: Recording, signals: Signals, schedule: dict[int, int]) -> I
         look = observer.feed(block)
         if look is None:
             continue
-        if look.beats:
+        if look.beats and recording.is_guess and _may_be_a_pulse(look.beats):
+            reasons[quality.NOT_ECG] += 1
+        elif look.beats:
             usable = True
             yield look.beats
         elif look is CONTACT_LOST:
@@ -71,3 +77,7 @@ def looks(recording: Recording, signals: Signals, schedule: dict[int, int]) -> I
     if not usable:
         unseen = quality.FLAT if lost_contact else quality.TOO_SHORT
         raise UnusableSignal(reasons.most_common(1)[0][0] if reasons else unseen)
+
+
+def _may_be_a_pulse(beats: Beats) -> bool:
+    return "ecg" in beats and qrs_sharpness(beats["ecg"]) < _SURELY_QRS

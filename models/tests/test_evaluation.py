@@ -5,6 +5,7 @@ import pytest
 from pyeer import eer_stats
 
 import pulsegate
+from pulsegate_models.datasets import ppg
 from pulsegate_models.evaluation.beats import count_matches, evaluate_beats
 from pulsegate_models.evaluation.holding import bidmc_holding
 from pulsegate_models.evaluation.metrics import Comparisons, Rate
@@ -110,6 +111,19 @@ def test_real_wearers_are_held_and_their_successors_are_not(model, data):
     for swaps in (report["swaps"], report["swaps_in_noise"]):
         assert swaps["pairs"] > 500
         assert swaps["renewed_after_20_s"] <= swaps["pairs"] / 100
+
+
+def test_no_real_pulse_in_an_unnamed_column_is_taken_for_ecg(data, model, tmp_path):
+    def enrolls(**options):
+        with suppress(pulsegate.UnusableSignal):
+            return bool(model.enroll(pulsegate.read(path, recording.rate_hz, **options)))
+        return False
+
+    path, unnamed, said_to_be_ecg = tmp_path / "wave.npy", 0, 0
+    for record in ppg.nr2(data("nr2-ppg"))[::2]:
+        np.save(path, (recording := record.load()).ppg)
+        unnamed, said_to_be_ecg = unnamed + enrolls(), said_to_be_ecg + enrolls(signal="ecg")
+    assert unnamed == 0 < said_to_be_ecg
 
 
 def test_one_real_persons_ecg_with_anothers_pulse_is_refused(data):

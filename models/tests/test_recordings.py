@@ -129,6 +129,8 @@ def test_an_empty_cell_is_a_missing_sample(saved):
         (table("time,ecg", "{t},"), "no column of samples"),
         ("\x00\x01\xfe\x80" * 50, "neither a text table|no rows of numbers"),
         (table("ecg", "{v}"), "give --rate"),
+        (table("fs=250\necg", "{v}").replace("3.0", "#REF!"), "line 5: .* is no number"),
+        (table("time,ecg", "{t},{v}").replace("0.5", "#DIV/0!"), "line 2: .* is no number"),
         (table("time,ecg", "{t},{v}", step=1), "unit of column time is unclear"),
         (table("time,ecg", "{t},{v}", step=-0.004), "do not rise"),
         (table("time_s,ecg", "{t},{v}") + "5,1\n", "jumps by 4.98"),

@@ -39,6 +39,10 @@ UPRIGHT = (
 )
 
 
+def qrs_sharpness(summary: "array[int]") -> int:
+    return sharpness(summary, BEFORE_QRS - 20, BEFORE_QRS + 21)
+
+
 class EcgFrontEnd(FrontEnd):
     def __init__(self) -> None:
         super().__init__()
@@ -73,7 +77,7 @@ class EcgFrontEnd(FrontEnd):
 
         Moving electrodes also make bumps that roughly agree, but blunt ones, at uneven intervals.
         """
-        sharp = sharpness(summary, BEFORE_QRS - 20, BEFORE_QRS + 21)
+        sharp = qrs_sharpness(summary)
         # The fewer the beats, the more each agrees with a mean that includes it.
         earned = agreement_percent - 100 // beats
         convincing = earned >= 60 and sharp * agreement_percent >= _BLUNT * 100

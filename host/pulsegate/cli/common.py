@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import click
 
 from pulsegate_fw.auth import events
-from pulsegate_fw.signal.quality import ADVICE
+from pulsegate_fw.signal import quality
 
 if TYPE_CHECKING:
     from pulsegate.store import Store
@@ -103,8 +103,15 @@ def describe_event(event: Mapping[str, Any], extend_command: str) -> str:
     words = [event[key] for key in ("event", "reason") if event.get(key)]
     if event.get("percent"):
         words.append(f"{event['percent']}%")
-    advice = (guidance | ADVICE).get(event.get("reason") or event["event"])
+    advice = (guidance | quality.ADVICE).get(event.get("reason") or event["event"])
     return " ".join(words) + (f": {advice}" if advice else "")
+
+
+def describe_unusable(reason: str) -> str:
+    """Of a file, with the option that may settle it."""
+    is_of_kind = reason in (quality.NOT_ECG, quality.NOT_PPG)
+    hint = ", and say which it is with --signal ecg or --signal ppg" if is_of_kind else ""
+    return f"{quality.UnusableSignal(reason)}{hint}"
 
 
 def catch_stop_signals() -> Callable[[], None]:

@@ -9,6 +9,7 @@ from pulsegate.cli.common import (
     NO_SIGNAL,
     PATH,
     REJECTED,
+    describe_unusable,
     fail,
     json_option,
     model_option,
@@ -51,7 +52,7 @@ def enroll(
         try:
             sitting += recognizer.sitting(recording)
         except UnusableSignal as error:
-            fail(NO_SIGNAL, f"{file}: {error}", reason=error.reason)
+            fail(NO_SIGNAL, f"{file}: {describe_unusable(error.reason)}", reason=error.reason)
     if add:
         template = enrolled.extend(name, sitting, recognizer)
     else:

@@ -5,8 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pulsegate.cli.common import NO_SIGNAL, PATH, json_option, reading_options, report
-from pulsegate_fw.signal.quality import UnusableSignal
+from pulsegate.cli.common import (
+    NO_SIGNAL,
+    PATH,
+    describe_unusable,
+    json_option,
+    reading_options,
+    report,
+)
 
 if TYPE_CHECKING:
     from pulsegate_models.inspection import SignalReport
@@ -44,9 +50,7 @@ def inspect(file: Path, plot: Path | None, **reading: Any) -> None:
 
 def _describe(signal: "SignalReport") -> str:
     if signal.blinks_s:
-        verdict = f"usable, {len(signal.blinks_s)} blinks"
-    elif signal.usable:
-        verdict = f"usable, {len(signal.beats_s)} beats, {signal.heart_rate_bpm:.0f} bpm"
-    else:
-        verdict = str(UnusableSignal(signal.reason or ""))
-    return verdict
+        return f"usable, {len(signal.blinks_s)} blinks"
+    if signal.usable:
+        return f"usable, {len(signal.beats_s)} beats, {signal.heart_rate_bpm:.0f} bpm"
+    return describe_unusable(signal.reason or "")

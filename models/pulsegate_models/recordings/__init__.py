@@ -11,6 +11,7 @@ from pulsegate_models.recordings.channels import Channels
 from pulsegate_models.recordings.clock import Clock
 from pulsegate_models.recordings.columns import collect, with_gaps
 from pulsegate_models.recordings.formats import open_table
+from pulsegate_models.recordings.names import signal_named
 from pulsegate_models.recordings.recording import SIGNALS, Recording, Samples
 from pulsegate_models.recordings.table import Table
 from pulsegate_models.recordings.timing import clock_columns, settle_timing
@@ -67,4 +68,5 @@ def _recording(
         signals[name] = own[0] if len(own) == 1 else np.stack(own, axis=1)
     names = [table.names[index] for index in chosen.get("eog", [])]
     channels = names if len(names) > 1 and all(names) else []
-    return Recording(timing.rate_hz, eog_channels=channels, **signals)
+    is_guess = not signal and any(not signal_named(table.names[i]) for i in chosen.get("ecg", []))
+    return Recording(timing.rate_hz, eog_channels=channels, is_guess=is_guess, **signals)

@@ -15,6 +15,7 @@ _ANY_LABEL = re.compile(r"(?<![^\s,;|])[A-Za-z_]\w*[:=](?=-?[\d.])")
 _MONITOR_ARROW = " -> "
 
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}\b)")
 
 
@@ -34,7 +35,8 @@ class Style:
 
     def plain_fields(self, text: str) -> str:
         """Many lines, with fields as `split` would give them, for NumPy to part."""
-        return text.replace(_MONITOR_ARROW, self.separator).replace("#N/A", "nan")
+        text = text.replace(_MONITOR_ARROW, self.separator).replace("#N/A", "nan")
+        return _SPREADSHEET_ERROR.sub("?", text)  # which is no comment
 
     def plain_numbers(self, text: str) -> str:
         """Then with most numbers as `number` would take them."""
@@ -74,7 +76,7 @@ def _groups_thousands(mark: str, columns: list[tuple[str, ...]]) -> bool:
 
 def has_content(line: str) -> bool:
     bare = line.strip(' \t\n,;|"\0\x1a')
-    return bool(bare) and (not bare.startswith(("#", "%", "//")) or bare.startswith("#N/A"))
+    return bool((bare and not bare.startswith(("#", "%", "//"))) or _SPREADSHEET_ERROR.match(bare))
 
 
 def is_missing(field: str) -> bool:

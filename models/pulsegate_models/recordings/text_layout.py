@@ -55,6 +55,8 @@ def find_layout(lines: list[str]) -> Layout:
     check_size(0, len(usual))
     while first and _has_gaps(rows[first - 1][1], usual[-1] + 1, style):
         first -= 1
+    if first > 1 and shapes[first - 1] and _is_surely_header(rows[first - 2][1]):
+        first -= 1  # a first row with a fault in it is no preamble
     above = [line.lstrip(COMMENT_MARKS + " ") for line in lines[: rows[first][0]]]
     header = _header([line for line in above if has_content(line)], rows[first][1], usual, style)
     seen = Counter(field for shape in shapes[first:] for field in shape)
@@ -108,6 +110,12 @@ def _has_gaps(fields: list[str], width: int, style: Style) -> bool:
     numbers = len(_shape(fields, style))
     has_label = width > 2 and numbers == len(filled) - 1 > 0 and len(filled) > 2
     return len(fields) >= width and (numbers >= len(filled) > 0 or has_label)
+
+
+def _is_surely_header(fields: list[str]) -> bool:
+    return (
+        len(fields) > 1 and is_time_name(fields[0].strip()) and any(map(signal_named, fields[1:]))
+    )
 
 
 def _header(above: list[str], row: list[str], usual: tuple[int, ...], style: Style) -> list[str]:
