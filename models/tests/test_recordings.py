@@ -116,6 +116,11 @@ def test_numpy_reads_what_a_look_at_each_line_does(saved, row, monkeypatch):
     np.testing.assert_array_equal(read(path).ecg, quick.ecg)
 
 
+def test_numbers_without_a_point_need_not_be_whole(saved):
+    samples = read(saved("ecg\n1\n5e-1\n99999999999999999999\n"), rate_hz=250).ecg
+    assert samples.tolist() == [1, 0.5, 1e20]
+
+
 def test_an_empty_cell_is_a_missing_sample(saved):
     samples = read(saved("time,ecg\n0,\n0.004,1\n0.008,NaN\n0.012,4\n0.016,5\n")).ecg
     assert np.isnan(samples).tolist() == [True, False, True, False, False]

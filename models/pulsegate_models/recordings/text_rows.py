@@ -57,17 +57,27 @@ class Rows:
             text = "\n".join(filter(has_content, lines))
         text = style.plain_fields(text)
 
-        def parted(text: str, fields: list[int], dtype: str) -> NDArray[Any]:
-            options: Any = {"delimiter": style.separator.strip(" ") or None, "quotechar": '"'}
-            with warnings.catch_warnings(action="ignore"):  # of there being no rows
-                table = np.loadtxt(text.split("\n"), dtype, usecols=fields, **options)
-            return table.reshape(-1, len(fields))
-
         plain = [field for field in self._fields if field not in self._stamps]
-        columns = dict(zip(plain, parted(style.plain_numbers(text), plain, "d").T, strict=True))
-        stamped = {field: parted(text, [field], STAMP_TEXT)[:, 0] for field in self._stamps}
+        columns = dict(zip(plain, self._floats(style.plain_numbers(text), plain).T, strict=True))
+        stamped = {field: self._parted(text, [field], STAMP_TEXT)[:, 0] for field in self._stamps}
         columns |= {field: self._stamps[field].seconds(texts) for field, texts in stamped.items()}
         return np.column_stack([columns[field] for field in self._fields])
+
+    def _floats(self, text: str, fields: list[int]) -> Samples:
+        """NumPy reads integers, as most loggers write them, five times faster."""
+        if "." not in text:
+            with suppress(ValueError):
+                return self._parted(text, fields, "i8").astype("d")
+        return self._parted(text, fields, "d")
+
+    def _parted(self, text: str, fields: list[int], dtype: str) -> NDArray[Any]:
+        separator = self._layout.style.separator.strip(" ") or None
+        with warnings.catch_warnings(action="ignore"):  # of there being no rows
+            warnings.simplefilter("error", DeprecationWarning)  # an older NumPy would round 5e-1
+            table = np.loadtxt(
+                text.split("\n"), dtype, delimiter=separator, usecols=fields, quotechar='"'
+            )
+        return table.reshape(-1, len(fields))
 
     def _one_by_one(self, lines: list[str], offset: int) -> Samples:
         numbered = enumerate(lines, offset + 1)
