@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import zlib
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -233,10 +233,13 @@ def start_gateway(home):
 
 def worker_of(gateway):
     deadline = time.monotonic() + 20
-    while not (found := gateway.children()):
+    while True:
+        for child in gateway.children():
+            with suppress(psutil.Error):
+                if "pulsegate.batch.worker" in child.cmdline():  # and no longer a mere fork
+                    return child
         assert time.monotonic() < deadline
         time.sleep(0.01)
-    return found[0]
 
 
 def test_a_job_outlives_a_killed_gateway_and_a_cancel_stops_its_worker(office, home, store):

@@ -84,12 +84,8 @@ def test_evaluate_on_ones_own_folder(tmp_path):
     save("own/lone/only.csv", ppg=synthetic_wearer(5, 40).ppg)
     Path("own/p1/.DS_Store").write_bytes(b"\0")
     code, result = run_json("evaluate", "own", "--plot", "det.png")
-    assert (code, result["people"], result["probes"], result["failures_to_acquire"]) == (
-        0,
-        5,
-        15,
-        1,
-    )
+    assert (code, result["people"], result["probes"]) == (0, 5, 15)
+    assert result["failures_to_acquire"] == 1
     assert result["rank_1"] == 14 / 15
     assert result["eer_of_acquired"] < result["eer"]
     assert (tmp_path / "det.png").read_bytes().startswith(b"\x89PNG")

@@ -144,13 +144,6 @@ def test_checking_a_lease(store, capsys):
     assert capsys.readouterr().out.startswith("ann 0000000000000000 heartbeat")
 
 
-def test_the_rigs_examples(micropython):
-    Path("test_mine.py").write_text(examples("rig.md", "python")[0])
-    Path("takeover.scenario").write_text(examples("rig.md", "scenario")[0])
-    result = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True)
-    assert " 2 passed" in result.stdout, result.stdout
-
-
 def test_the_gateways_settings(tmp_path):
     (tmp_path / "gateway.toml").write_text(examples("gateway.md", "toml")[0])
     assert read_toml(tmp_path / "gateway.toml", Config).share == "1/2"

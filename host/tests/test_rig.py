@@ -1,7 +1,6 @@
 """The rig, run as its users run it: by another process, in an empty folder."""
 
 import json
-import re
 import shutil
 import struct
 import subprocess
@@ -13,6 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from manual import ROOT, examples
 from pulsegate import BadInput
 from pulsegate.board import image
 from pulsegate.board.wire import Wire
@@ -24,22 +24,16 @@ from pulsegate.rig.simulated import SimulatedBoard, install
 from pulsegate_fw.flash import Flash
 from pulsegate_fw.link import injection
 
-ROOT = Path(__file__).parents[2]
 SCENARIOS = ROOT / "hil_tests/scenarios"
 
 pytestmark = pytest.mark.usefixtures("micropython")
-
-
-def example(page, language):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.search(rf"```{language}\n(.*?)```", text, re.DOTALL)[1]
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     (tmp_path / "mine").mkdir()
     monkeypatch.chdir(tmp_path / "mine")
-    Path("test_mine.py").write_text(example("rig.md", "python"))
+    Path("test_mine.py").write_text(examples("rig.md", "python")[0])
 
 
 def run(module, *arguments):
@@ -55,8 +49,8 @@ def passes(module, *arguments):
 
 
 def test_the_manuals_examples_pass_also_on_the_users_own_program():
-    Path("main.py").write_text(example("firmware.md", "python"))
-    Path("mine.scenario").write_text(example("rig.md", "scenario"))
+    Path("main.py").write_text(examples("firmware.md", "python")[0])
+    Path("mine.scenario").write_text(examples("rig.md", "scenario")[0])
     assert "2 passed" in passes("pytest", "--rig-board=simulated:esp32")
     assert "over serial" in passes("pytest", "test_mine.py", "--rig-main=main.py", "--rig-serial")
 
@@ -80,7 +74,7 @@ def test_the_suite_catches_a_broken_check(file, sound, broken, scenario):
 
 
 def test_a_leak_fails_the_test():
-    leaky = "kept = []\n" + example("firmware.md", "python").replace("=print", "=kept.append")
+    leaky = "kept = []\n" + examples("firmware.md", "python")[0].replace("=print", "=kept.append")
     Path("main.py").write_text(leaky)
     code, output = run("pytest", "--rig-main=main.py")
     assert (code, "the heap leaks" in output) == (1, True), output
@@ -100,7 +94,9 @@ def test_a_failure_leaves_evidence_that_replays_exactly():
     assert all("a simulated pico" in text for text in (page, junit))
 
     passes("pulsegate rig run", evidence / "recorded.session")
-    Path("main.py").write_text(example("firmware.md", "python").replace("led=25", "mode='touch'"))
+    Path("main.py").write_text(
+        examples("firmware.md", "python")[0].replace("led=25", "mode='touch'")
+    )
     code, output = run("pulsegate rig run", evidence / "recorded.session", "--main", "main.py")
     assert (code, "and is now" in output) == (1, True), output
 

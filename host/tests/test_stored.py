@@ -9,6 +9,7 @@ import pytest
 import serial
 
 from conftest import library, require_vgg16
+from manual import examples
 from pulsegate.batch import Batch
 from pulsegate.certificates import new_authority, new_server
 from pulsegate.loopback import free_port
@@ -81,9 +82,8 @@ def test_fitted_models_from_the_store_and_from_its_backup(sample, name):
 
 @having("flash")
 def test_a_boards_flash(sample, model, micropython):
-    manual = (Path(__file__).parents[2] / "docs/firmware.md").read_text(encoding="utf-8")
     kept = {path: path.read_bytes() for path in sample.glob("flash/*/*.json")}
-    install(sample / "flash", model, main=manual.split("```python\n")[1].split("```")[0])
+    install(sample / "flash", model, main=examples("firmware.md", "python")[0])
     for path, content in kept.items():
         path.write_bytes(content)
     with (

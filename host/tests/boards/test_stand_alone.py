@@ -1,20 +1,18 @@
 """A prototype that uses the firmware as a library, with no gateway."""
 
-import re
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
 import serial
 
 import pulsegate
+from manual import examples
 from pulsegate.rig.virtual import BoardStopped, worn
 from pulsegate_models.datasets import ppg
 from pulsegate_models.synthetic import synthetic_wearer
 
-MANUAL = (Path(__file__).parents[3] / "docs/firmware.md").read_text(encoding="utf-8")
-EXAMPLE = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
+EXAMPLE = examples("firmware.md", "python")[0]
 IMPORT = "from pulsegate_fw.sensors.analog import AnalogSensor\n"
 SETTLING_S = 0.5  # the first block of a wearing is not used
 

@@ -151,9 +151,7 @@ def test_the_owner_opens_and_is_held_while_the_board_reports_and_reconnects(home
     home.board.take_off()
     home.board.change(wifi=WIFI)
     with home.board.wearing(None, speed=8):
-        assert home.until("online") == [
-            "online"
-        ]  # and none of the decisions that it made meanwhile
+        assert home.until("online") == ["online"]  # and none of its decisions meanwhile
     with home.board.wearing(synthetic_wearer(1, 60, take=2), speed=8):
         assert home.until("test-lease")[-2:] == ["opened", "test-lease"]
         assert home.ask_over_usb(bool)["lost_samples"] > 0
