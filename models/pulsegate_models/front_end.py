@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pulsegate_fw.auth.observer import CONTACT_LOST, Observer
+from pulsegate_fw.auth.observer import CONTACT_LOST, Look, Observer
 from pulsegate_fw.signal import quality
 from pulsegate_fw.signal.ecg import qrs_sharpness
 from pulsegate_fw.signal.filters import BLOCK
@@ -20,7 +20,7 @@ Beats = dict[str, "array[int]"]  # what one look saw: a summary beat, by signal
 Signals = tuple[str, ...]
 
 # A board allows for very wide QRS complexes, and so lets some pulse waves through, which the ECG
-# model cannot tell apart. Those reached 27. About one real ECG in a hundred is below this too.
+# model cannot tell apart. Nearly all are below 28, as about one real ECG in a hundred is.
 _SURELY_QRS = 32
 INTERPRETED_LOOK_S = 0.11  # with the network that it then goes through
 
@@ -63,9 +63,9 @@ def looks(recording: Recording, signals: Signals, schedule: dict[int, int]) -> I
         look = observer.feed(block)
         if look is None:
             continue
-        if look.beats and recording.is_guess and _may_be_a_pulse(look.beats):
-            reasons[quality.NOT_ECG] += 1
-        elif look.beats:
+        if recording.is_guess and _may_be_a_pulse(look):
+            raise UnusableSignal(quality.NOT_ECG)  # its other looks may be sharp from noise alone
+        if look.beats:
             usable = True
             yield look.beats
         elif look is CONTACT_LOST:
@@ -79,5 +79,7 @@ def looks(recording: Recording, signals: Signals, schedule: dict[int, int]) -> I
         raise UnusableSignal(reasons.most_common(1)[0][0] if reasons else unseen)
 
 
-def _may_be_a_pulse(beats: Beats) -> bool:
-    return "ecg" in beats and qrs_sharpness(beats["ecg"]) < _SURELY_QRS
+def _may_be_a_pulse(look: Look) -> bool:
+    if look.beats and "ecg" in look.beats:
+        return qrs_sharpness(look.beats["ecg"]) < _SURELY_QRS
+    return look.reason == quality.NOT_ECG

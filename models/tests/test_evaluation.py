@@ -120,7 +120,7 @@ def test_no_real_pulse_in_an_unnamed_column_is_taken_for_ecg(data, model, tmp_pa
         return False
 
     path, unnamed, said_to_be_ecg = tmp_path / "wave.npy", 0, 0
-    for record in ppg.nr2(data("nr2-ppg"))[::2]:
+    for record in ppg.nr2(data("nr2-ppg")):
         np.save(path, (recording := record.load()).ppg)
         unnamed, said_to_be_ecg = unnamed + enrolls(), said_to_be_ecg + enrolls(signal="ecg")
     assert unnamed == 0 < said_to_be_ecg
