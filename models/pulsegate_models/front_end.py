@@ -20,7 +20,7 @@ Beats = dict[str, "array[int]"]  # what one look saw: a summary beat, by signal
 Signals = tuple[str, ...]
 
 # A board allows for very wide QRS complexes, and so lets some pulse waves through, which the ECG
-# model cannot tell apart. Nearly all are below 28, as about one real ECG in a hundred is.
+# model cannot tell apart. Nearly all are below 28. About one real ECG in 100 is below this limit.
 _SURELY_QRS = 32
 INTERPRETED_LOOK_S = 0.11  # with the network that it then goes through
 

@@ -161,7 +161,7 @@ class Batch:
                 outcome |= {"reason": error.reason} if isinstance(error, UnusableSignal) else {}
             results.append({"file": str(path)} | outcome)
         with self._store.database.writing():
-            self._store.fitted.check_valid(model)  # nobody was erased meanwhile
+            self._store.fitted.load(model)  # nobody was erased meanwhile
             return self.settle({"model": model, "results": results})
 
     def _expanded(self, files: Iterable[_Path]) -> list[Path]:

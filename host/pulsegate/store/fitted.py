@@ -61,12 +61,8 @@ class FittedModels:
             return [Listed(name, how, len(ids.split()), valid) for name, how, ids, valid in rows]
 
     def check_free(self, name: str) -> None:
-        if self._is_valid(name):
+        if any(one.model == checked_name(name) and one.valid for one in self.all()):
             raise Refused("name_taken", f"there is a model named {name}; give --replace")
-
-    def check_valid(self, name: str) -> None:
-        if not self._is_valid(name):
-            raise Refused("model_invalid", f"{name} was removed, or someone in it was erased")
 
     def save(self, name: str, recipe: str, subjects: Collection[Subject], content: bytes) -> None:
         name, ids = checked_name(name), [subject.id for subject in subjects]
@@ -126,11 +122,6 @@ class FittedModels:
             self._keys.destroy(_key_name(subject_id))
         shutil.rmtree(self.cache / subject_id, ignore_errors=True)
         return True
-
-    def _is_valid(self, name: str) -> bool:
-        query = select(fitted_models.c.content.is_not(None)).filter_by(name=checked_name(name))
-        with self._database.reading() as connection:
-            return bool(connection.scalar(query))
 
     def _subject_id(self, person: str) -> str:
         return hmac.digest(self._naming_key, checked_name(person).encode(), "sha256").hex()[:32]

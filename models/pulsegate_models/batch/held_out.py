@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pulsegate_models.batch.examples import Cache, Examples, digest, gather, owners_of
+from pulsegate_models.batch.examples import Cache, Examples, digest, gather
 from pulsegate_models.batch.recipe import Recipe
 from pulsegate_models.errors import BadInput
 from pulsegate_models.evaluation.metrics import Comparisons, Owners, Scores
@@ -75,9 +75,9 @@ def hold_out(
     key = digest(recipe, *parts, *(features for _, features in probes))
     scores = cache.remember("", key, score) if cache else score()
     owners: Owners = np.array([owner for owner, _ in probes])
-    probe_of = owners_of([features for _, features in probes])
-    pooled = np.array([recipe.pool(scores[probe_of == i]) for i in range(len(probes))])
-    segments = Comparisons(scores, owners[probe_of])
+    lengths = [len(features) for _, features in probes]
+    pooled = np.array([recipe.pool(part) for part in np.split(scores, np.cumsum(lengths)[:-1])])
+    segments = Comparisons(scores, np.repeat(owners, lengths))
     return HeldOut(list(fitting.by_person), segments, Comparisons(pooled, owners))
 
 
