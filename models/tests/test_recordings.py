@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from unittest.mock import Mock
 
 import edfio
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from pulsegate_models.errors import BadInput
-from pulsegate_models.recordings import Recording, columns, read, text_files, text_rows
+from pulsegate_models.recordings import Recording, columns, read, text_lines, text_rows
 
 VALUES = [0.5, -1.25, 3.0, 2.5, -0.75]
 
@@ -112,7 +113,8 @@ def test_numpy_reads_what_a_look_at_each_line_does(saved, row, monkeypatch):
     path = saved("\n".join(lines).replace("ecg:NA", "NA"))
     quick = read(path)
     assert (quick.rate_hz, len(quick), quick.missing_samples("ecg")) == (250, 3000, 1)
-    monkeypatch.setattr(text_rows.Rows, "numbers", text_rows.Rows._one_by_one)
+    monkeypatch.setattr(text_rows.Rows, "_all_at_once", Mock(side_effect=ValueError))
+    monkeypatch.setattr(text_rows.Rows, "_row_pattern", lambda _: "(?!)" + "()" * len(_._parsed))
     np.testing.assert_array_equal(read(path).ecg, quick.ecg)
 
 
@@ -243,9 +245,9 @@ def test_infrared_is_taken_before_red(saved):
     assert read(saved(table("ms,ppg_red,ppg_ir", "{t},1,{v}", step=4))).ppg.tolist() == VALUES
 
 
-def test_a_long_file_reads_as_its_parts_do(saved, monkeypatch):
-    monkeypatch.setattr(text_files, "_HEAD", 3000)
-    monkeypatch.setattr(text_files, "_BLOCK", 4000)
+def test_a_long_file_reads_as_its_parts_do(saved, monkeypatch, caplog):
+    monkeypatch.setattr(text_lines, "_HEAD", 3000)
+    monkeypatch.setattr(text_lines, "_BLOCK", 4000)
     monkeypatch.setattr(columns, "_LONG", 600)
     rows = [*range(1200), *range(1300, 2000)]
     text = stamped(clock(MIDNIGHT, "%H:%M:%S.%f"), rows).replace(
@@ -254,8 +256,8 @@ def test_a_long_file_reads_as_its_parts_do(saved, monkeypatch):
     recording = read(saved(text))
     assert (recording.rate_hz, recording.missing_samples("ecg")) == (250, 100)
     assert recording.ecg[rows] == pytest.approx(WAVE[rows])
-    with pytest.raises(BadInput, match="line 1502: 'oops'"):
-        read(saved(stamped(str).replace("\n6.0,", "\n6.0,oops,")))
+    read(saved(stamped(str).replace("\n6.0,", "\n6.0,oops,")))
+    assert "line 1502: 'oops" in caplog.text
 
 
 def test_numpy_and_matlab(tmp_path):

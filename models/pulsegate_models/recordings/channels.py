@@ -5,13 +5,19 @@ import re
 import numpy as np
 
 from pulsegate_models.errors import BadInput
-from pulsegate_models.recordings.names import is_time_name, signal_named, without_unit
+from pulsegate_models.recordings.names import (
+    is_beside_the_signal,
+    is_derived,
+    is_last_choice,
+    is_time_name,
+    signal_named,
+    without_unit,
+)
 from pulsegate_models.recordings.recording import Samples
 from pulsegate_models.recordings.table import Table
 
 _SCALP = re.compile(r"^(eeg|(fp|af|f|fc|ft|c|cp|t|tp|p|po|o)(z|\d\d?)\b)")  # the 10-20 system
 _COLOURS = [re.compile(rf"(?<![a-z]){c}(?![a-z])") for c in ("r(ed)?", "g(reen)?", "b(lue)?")]
-_RED = _COLOURS[0]
 _SURELY_RATES = re.compile(r"bpm|(?<![a-z])(rr|rri|ibi|ppi|hrv)(?![a-z])")
 _MAYBE_RATES = re.compile(r"(?<![a-z])(hr|pr)(?![a-z])|heart|pulse|rate")
 _RATES_BPM = (25, 250)
@@ -45,7 +51,8 @@ class Channels:
         if found and signal is None:
             return found
         moving = [index for index in waves if _is_wave(self._table.start[:, index])]
-        candidates = self._listed if len(self._listed) == 1 and waves == others else moving
+        is_alone = len(self._listed) == 1 and waves == others
+        candidates = self._listed if is_alone else self._measured(moving)
         if not found and (len(candidates) == 1 or (candidates and signal == "eog")):
             return {signal or "ecg": candidates}
         if waves != others and not moving:
@@ -58,16 +65,26 @@ class Channels:
             f"choose one with --column: {self._listing()}"
         )
 
+    def _measured(self, columns: list[int]) -> list[int]:
+        """Without a status or another sensor, nor a filtered copy if the original is there."""
+        names = self._table.names
+        own = [index for index in columns if not is_beside_the_signal(names[index])]
+        return [index for index in own if not is_derived(names[index])] or own
+
     def _named(self, columns: list[int], signal: str | None) -> dict[str, list[int]]:
-        """The first of each. Red light gives the weakest pulse, so it comes last."""
         found: dict[str, list[int]] = {}
-        for index in sorted(columns, key=lambda index: bool(_RED.search(self._names[index]))):
-            if kind := signal_named(self._names[index]):
+        for index in sorted(columns, key=lambda index: is_last_choice(self._names[index])):
+            if kind := signal_named(self._table.names[index]):
                 found.setdefault(kind, []).append(index)
         scalp = [index for index in columns if _SCALP.search(self._names[index])]
         if len(scalp) > 1 and (signal == "eog" or not found):
             found.setdefault("eog", scalp)
-        return {kind: own if kind == "eog" else own[:1] for kind, own in found.items()}
+        return {kind: own if kind == "eog" else self._first(own) for kind, own in found.items()}
+
+    def _first(self, columns: list[int]) -> list[int]:
+        """The first that is a wave, since a flag may be named after its signal."""
+        waves = (i for i in columns if len(columns) > 1 and _is_wave(self._table.start[:, i]))
+        return [next(waves, columns[0])]
 
     def _asked_for(self, signal: str | None, column: str | int) -> dict[str, list[int]]:
         is_list = "," in str(column) and str(column).strip().casefold() not in self._names
@@ -95,7 +112,11 @@ class Channels:
     def _find(self, column: str | int) -> int:
         wanted = str(column).strip().casefold()
         for index in self._listed if isinstance(column, str) else []:
-            if wanted in (self._names[index], without_unit(self._names[index])):
+            name = self._names[index]
+            if (
+                wanted in (name, without_unit(name), name.rpartition(".")[2])
+                or f"({wanted})" in name
+            ):
                 return index
         if wanted.isdecimal() and int(wanted) < len(self._listed):
             return self._listed[int(wanted)]

@@ -1,73 +1,60 @@
-"""One time column: its unit, its rate and its gaps."""
+"""One time column: its rate and its gaps."""
 
+import math
 import re
+from array import array
 from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.names import is_time_name
+from pulsegate_models.recordings.pace import judge_pace
 from pulsegate_models.recordings.recording import Samples
 from pulsegate_models.recordings.table import Table
 
 _COUNTER_NAME = re.compile(r"ind(ex|ice)|idx|sample|count|seq|frame|row|^(n|no|nr|id|#)\b")
-_NAMED_UNITS = {  # in a second
-    r"s|secs?|seconds?": 1,
-    r"ms|msecs?|millis|milliseconds?": 1e3,
-    r"us|usecs?|[µμ]s|micros|microseconds?": 1e6,
-    r"ns|nsecs?|nanos|nanoseconds?": 1e9,
-    r"min|minutes?": 1 / 60,
-}
-_UNITS = (1, 1e3, 1e6, 1e9)
-_SPREADSHEET_DAYS = 1 / 86400
-# These span less than a factor of 1000, so at most one unit of time fits.
-_PLAUSIBLE_RATES_HZ = (20, 10_000)
-_UNIX_TIMES_S = (1e9, 4e9)
 _LONGEST_PAUSE_S = 0.25  # between stamps that come in bursts
+_LONGEST_OVERLAP_S = 1  # of one packet's stamps with the last one's
 _LONGEST_GAP = 10  # times the rest of the recording
 _START_UP_ROWS = 2  # which a logger may stamp before its clock is set
+_TRACK_ROWS = 64
 
 
 class Clock:
-    """Watches a time column go by, and keeps only the steps that are out of the ordinary.
+    """Watches a time column go by, and keeps the steps that are out of the ordinary."""
 
-    A steady clock stamps each sample as it is taken, so a long step is lost samples. Any other
-    stamps them as they arrive, or coarsely, and tells only the mean rate.
-    """
-
-    def __init__(self, table: Table, column: int) -> None:
+    def __init__(self, table: Table, column: int, signal_column: int) -> None:
         self.column = column
         self.name = table.names[column] or str(column)
-        times = table.start[:, column]
-        rows = np.flatnonzero(np.isfinite(times))
-        steps = np.diff(times[rows]) / np.diff(rows)
-        rises = steps[steps > 0] if (steps > 0).any() else np.zeros(1)
-        self._usual, self._burst = np.quantile(rises, (0.5, 0.9)).tolist()
-        self._is_steady = _mean(abs(steps - self._usual) <= self._usual / 2) >= 0.75
-        # At 860 Hz, a clock in milliseconds often steps by 2 with nothing lost.
-        is_rounded = _mean(abs(steps - 2 * self._usual) < self._usual / 10) > 0.02
-        self._tolerance = self._usual * (1.1 if is_rounded else 0.5)
-        self._tolerance = self._tolerance if self._is_steady else 2 * self._burst
-        mean = _mean(np.clip(steps, 0, 2 * self._burst))
-        self._units = 1 if column in table.dates else _units(self.name, mean, times[rows][-1:])
+        times, samples = table.start[:, column], table.start[:, signal_column]
+        self._pace = pace = judge_pace(self.name, times, samples, column in table.dates)
+        self.rough_hz = pace.units / pace.mean if pace.units and pace.mean else None
+        # Where only a packet's first row has a time, rounding it errs by more than a step.
+        self._stamps_each_row = bool(2 * np.isfinite(times).sum() > np.isfinite(samples).sum())
+        self._tolerance = pace.tolerance * (1 if self._stamps_each_row else 3)
+        overlap = _LONGEST_OVERLAP_S * (pace.units or 0) if pace.has_packets else 0
+        self._longest_overlap = max(2 * pace.burst, overlap)
         self._rows = 0
         self._last: tuple[int, float] | None = None
         self._ticks: list[tuple[int, float]] = []  # the first and the last at which the time rose
-        self._odd: list[tuple[int, float]] = []  # a row, and by how much its step was too long
-        self._ordinary_rows, self._ordinary_time, self._early_time = 0, 0.0, 0.0
+        self._late: dict[int, float] = {}  # by how much the step to each such row was too long
+        self._spare: dict[int, int] = {}  # minus the unstamped rows before it that have no room
+        self._track = array("d")  # the time at regular rows
+        self._ordinary_rows, self._ordinary_time = 0, 0.0
+        self._early_steps, self._early_time = 0, 0.0
         self._fault = ""
 
     @classmethod
-    def best(cls, table: Table, columns: list[int]) -> Self | None:
+    def best(cls, table: Table, columns: list[int], signal_column: int) -> Self | None:
         clocks = [
-            cls(table, index)
+            cls(table, index, signal_column)
             for index in columns
             if is_time_name(table.names[index])
             or not _COUNTER_NAME.search(table.names[index].lower())
         ]
-        return max(clocks, key=lambda one: (bool(one._units), one._is_steady), default=None)
+        return max(clocks, key=lambda one: (bool(one.rough_hz), one._pace.is_steady), default=None)
 
     def watch(self, blocks: Iterable[Samples]) -> Iterator[Samples]:
         """The time is each block's last column."""
@@ -81,24 +68,25 @@ class Clock:
             raise BadInput(
                 f"the times in column {self.name} {fault}; give --rate HZ to ignore them"
             )
-        if not self._units:
+        if not self._pace.units:
             raise BadInput(f"the unit of column {self.name} is unclear; give --rate HZ")
-        return float(f"{self._units / self._step():.6g}")
+        return float(f"{self._pace.units / self._step():.6g}")
 
     def gaps(self) -> dict[int, int]:
         if not self._runs():
             return {}
-        gaps = {row: round(excess / self._step()) for row, excess in self._odd}
-        if self._loses_samples() and sum(gaps.values()) <= _LONGEST_GAP * self._rows:
-            return gaps
-        row, excess = max(self._odd, key=lambda odd: odd[1], default=(0, 0))
-        jump_s = (excess + self._usual) / self._units if row and self._units else 0
-        if jump_s > _LONGEST_PAUSE_S:
-            raise BadInput(
-                f"column {self.name} jumps by {jump_s:g} s after sample {row}; "
-                "split the file there, or give --rate HZ to ignore the times"
-            )
-        return {}
+        losses, step = self._losses(), self._step()
+        gaps = {row: round(lost / step) for row, lost in losses.items()}
+        if self._pace.is_steady and sum(gaps.values()) <= _LONGEST_GAP * self._rows:
+            return dict(sorted((gaps | self._spare).items()))
+        if not (losses and self._pace.units):
+            return {}
+        row = max(losses, key=self._late.__getitem__)
+        jump_s = (self._late[row] + self._pace.step) / self._pace.units
+        raise BadInput(
+            f"column {self.name} jumps by {jump_s:g} s after sample {row}; "
+            "split the file there, or give --rate HZ to ignore the times"
+        )
 
     def _take(self, times: Samples) -> None:
         present = np.flatnonzero(np.isfinite(times))
@@ -107,53 +95,77 @@ class Clock:
             rows, times = np.append(self._last[0], rows), np.append(self._last[1], times)
         elif len(rows) > 10 * _START_UP_ROWS:
             rows, times = rows[_START_UP_ROWS:], times[_START_UP_ROWS:]
-        if len(rows):
-            self._last = (int(rows[-1]), float(times[-1]))
+        if not len(rows):
+            return
+        self._last = (int(rows[-1]), float(times[-1]))
+        tracked = np.arange(len(self._track) * _TRACK_ROWS, rows[-1], _TRACK_ROWS)
+        self._track.frombytes(np.interp(tracked, rows, times).tobytes())
         spans, steps = np.diff(rows), np.diff(times)
-        if (back := steps < -2 * self._burst).any() and not self._fault:
+        if (back := steps < -self._longest_overlap).any() and not self._fault:
             self._fault = f"do not rise after sample {rows[back.argmax()] + 1}"
-        for tick in np.flatnonzero(steps > 0)[[0, -1] if (steps > 0).any() else []] + 1:
+        ticks = np.flatnonzero(steps > self._pace.tick) + 1
+        for tick in ticks[[0, -1] if len(ticks) else []]:
             self._ticks[1:] = [(int(rows[tick]), float(times[tick]))]
-        excess = steps - spans * self._usual
+        excess = steps - spans * self._pace.step
         late, early = excess > self._tolerance, excess < -self._tolerance
-        self._odd += zip(rows[1:][late].tolist(), excess[late].tolist(), strict=True)
+        self._late.update(zip(rows[1:][late].tolist(), excess[late].tolist(), strict=True))
+        odd = late | early
+        self._ordinary_rows += int(spans.sum() - spans[odd].sum())
+        self._ordinary_time += float(steps[~odd].sum())
+        if self._pace.is_steady and self._stamps_each_row and early.any():
+            # A sketch may say that its leads are off more often than it would have sampled.
+            spare = early & (spans > 1) & (steps > 0)
+            counts = np.maximum(np.rint(excess[spare] / self._pace.step), 1 - spans[spare])
+            self._spare.update(zip(rows[1:][spare].tolist(), map(int, counts), strict=True))
+            early &= ~spare
+        self._early_steps += int(np.count_nonzero(early))
         self._early_time -= float(excess[early].sum())
-        self._ordinary_rows += int(spans[~late & ~early].sum())
-        self._ordinary_time += float(steps[~late & ~early].sum())
 
     def _runs(self) -> bool:
         return bool(not self._fault and self._ticks and self._ordinary_rows and self._step() > 0)
 
-    def _loses_samples(self) -> bool:
-        """Rather than stamp some late, and then catch up."""
-        late_time = sum(excess for _, excess in self._odd)
-        return bool(self._is_steady and self._early_time <= 0.1 * late_time + 2 * self._usual)
+    def _catches_up(self) -> bool:
+        """Whether a long step may be only a late stamp."""
+        if not self._pace.is_steady:
+            return True
+        is_habit = self._pace.has_packets and 3 * self._early_steps > len(self._late)
+        return is_habit or self._early_time > 0.1 * sum(self._late.values()) + 2 * self._pace.step
+
+    def _losses(self) -> dict[int, float]:
+        """The time that is missing before each row."""
+        if not self._catches_up():
+            return self._late
+        least = _LONGEST_PAUSE_S * (self._pace.units or math.inf) - self._pace.step
+        if self._pace.is_steady:
+            least = min(least, max(8 * self._pace.step, 4 * self._jitter()))
+        track = np.asarray(self._track)
+        apart = min(16, 1 + len(track) // 8)
+        step = np.median(track[apart:] - track[:-apart]) / apart if len(track) > apart else 0
+        losses = {}
+        for row, excess in self._late.items():
+            if excess > least:
+                # Stamps are late but never early, so the least delay on each side is the true one.
+                at = math.ceil(row / _TRACK_ROWS)
+                reach = 3 + math.ceil(min(3 * excess / step, len(track))) if step > 0 else 0
+                start, stop = max(0, at - reach), min(len(track), at + reach)
+                delays = track[start:stop] - step * np.arange(stop - start)
+                before, after = delays[: at - start], delays[at - start :]
+                lost = after.min() - before.min() if len(before) and len(after) else excess
+                if lost > excess / 2:
+                    losses[row] = float(lost)
+        return losses
+
+    def _jitter(self) -> float:
+        return self._early_time / max(1, self._early_steps)
 
     def _step(self) -> float:
         (first_row, first), (last_row, last) = self._ticks[0], self._ticks[-1]
-        if self._loses_samples() or last == first:
-            return self._ordinary_time / self._ordinary_rows
-        return (last - first) / (last_row - first_row)
-
-
-def _mean(values: NDArray[Any]) -> float:
-    return float(values.mean()) if len(values) else 0
-
-
-def _units(name: str, step: float, latest: Samples) -> float | None:
-    """How many make a second: by the column's name, as Unix time, or as the only one that fits."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    for pattern, units in _NAMED_UNITS.items():
-        if any(re.fullmatch(pattern, word) for word in words):
-            return units
-    if not step:
-        return None
-    # A board's uptime can be as large as a Unix time in seconds, but then its steps are large too.
-    for units in _UNITS:
-        if _UNIX_TIMES_S[0] < latest[0] / units < _UNIX_TIMES_S[1] and step / units < 90:
-            return units
-    # Times that count 0, 1, 2 may as well be sample numbers as milliseconds.
-    for units in (*_UNITS, _SPREADSHEET_DAYS) if abs(step - 1) > 0.01 else ():
-        if _PLAUSIBLE_RATES_HZ[0] <= units / step <= _PLAUSIBLE_RATES_HZ[1]:
-            return units
-    return None
+        ordinary = self._ordinary_time / self._ordinary_rows
+        if not self._catches_up() or last == first:
+            return ordinary
+        if not self._pace.is_steady:
+            return (last - first) / (last_row - first_row)
+        rows = last_row - first_row + sum(self._spare.values())
+        taken = last - first - sum(self._losses().values())
+        # The steps within packets are the more exact, unless the whole shows them to be wrong.
+        return ordinary if abs(taken - rows * ordinary) < 3 * self._jitter() else taken / rows

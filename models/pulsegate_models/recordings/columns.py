@@ -1,7 +1,8 @@
 """Gathers blocks of rows into whole columns, with no second copy of a long recording."""
 
+import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -25,13 +26,23 @@ def collect(blocks: Iterable[Samples], count: int) -> list[Samples]:
     return [np.asarray(column) for column in columns]
 
 
+def first_rows(blocks: Iterable[Samples], count: float) -> Iterator[Samples]:
+    """Asks for no block beyond them."""
+    for block in blocks:
+        yield block[: math.ceil(min(count, len(block)))]
+        count -= len(block)
+        if count <= 0:
+            return
+
+
 def with_gaps(samples: Samples, gaps: dict[int, int]) -> Samples:
-    """`gaps` has the number of samples that are missing before each row."""
+    """`gaps` has the number of samples that are missing before each row, or too many if below 0."""
     if not gaps:
         return samples
     whole = np.full(len(samples) + sum(gaps.values()), np.nan, samples.dtype)
     start = shift = 0
-    for stop, missing in [*gaps.items(), (len(samples), 0)]:
+    for row, missing in [*gaps.items(), (len(samples), 0)]:
+        stop = row + min(missing, 0)
         whole[start + shift : stop + shift] = samples[start:stop]
-        start, shift = stop, shift + missing
+        start, shift = row, shift + missing
     return whole

@@ -1,8 +1,8 @@
 """EDF, EDF+ and BDF files."""
 
-import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,53 +10,91 @@ import numpy as np
 
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.recording import Samples
-from pulsegate_models.recordings.table import BLOCK_ROWS, Table, check_size
-
-_START_S = 20
+from pulsegate_models.recordings.table import Table, check_size, readable, side_by_side, spans
 
 
 def open_edf(path: Path) -> Table:
-    import edfio
-
-    path.stat()
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of a last record that was cut off
-            is_bdf = path.suffix.lower() == ".bdf"
-            file = (
-                edfio.read_bdf(path) if is_bdf else edfio.read_edf(path, header_encoding="latin-1")
-            )
-            signals, seconds, is_continuous = file.signals, file.duration, file.is_continuous
-            rates = [signal.sampling_frequency for signal in signals]
-            check_size(seconds * max(rates, default=0), len(signals))
-            start = _block(signals, 0, min(seconds, _START_S)) if signals and seconds else None
-    except BadInput:
-        raise
-    except Exception as error:  # a damaged header fails in many ways
-        raise BadInput(f"not a readable EDF file: {error}") from error
-    if start is None:
-        raise BadInput("it holds no samples")
-    if not is_continuous:
-        raise BadInput("it is discontinuous (EDF+D); export each stretch as a file of its own")
+    with readable("EDF file"):
+        records = _Records(path)
+        if not (records.count and records.signals):
+            raise BadInput("it holds no samples")
+        rates = [signal.sampling_frequency for signal in records.signals]
+        widths = [signal.samples_per_data_record for signal in records.signals]
+        check_size(records.count * max(widths), len(rates))
+        start = records.samples(*next(spans(records.count, 4 * max(widths))), range(len(rates)))
 
     def blocks(columns: list[int]) -> Iterator[Samples]:
-        chosen, record_s = [signals[column] for column in columns], file.data_record_duration
-        records = math.ceil(BLOCK_ROWS / (record_s * max(rates[column] for column in columns)))
-        for first in range(0, file.num_data_records, records):
-            yield _block(chosen, first * record_s, min((first + records) * record_s, seconds))
+        width, rate_hz = max((widths[column], rates[column]) for column in columns)
+        rows = 0
+        with readable("EDF file"):
+            for first, last in spans(records.count, width):
+                block = records.samples(first, last, columns)
+                places = np.rint(records.onsets_s(first, last) * rate_hz)
+                check_size(places.max())
+                for place, stretch in _stretches(places.astype(int).tolist(), block):
+                    if place < rows - 1:
+                        raise BadInput(f"its records overlap at {place / rate_hz:g} s")
+                    if place > rows + 1:  # and not just rounded
+                        for begin, end in spans(place - rows):
+                            yield np.full((end - begin, len(columns)), np.nan)
+                        rows = place
+                    yield stretch
+                    rows += len(stretch)
 
-    return Table([signal.label for signal in signals], start, blocks, rates, may_have_clock=False)
+    labels = [signal.label for signal in records.signals]
+    return Table(labels, start, blocks, rates, may_have_clock=False)
 
 
-def _block(signals: Sequence[Any], start_s: float, stop_s: float) -> Samples:
-    """Slower channels are interpolated to the rate of the fastest."""
-    with warnings.catch_warnings(action="ignore"):  # of a channel with no scale
-        parts = [signal.get_data_slice(start_s, stop_s) for signal in signals]
-    rows = max(map(len, parts))
-    return np.column_stack(
-        [
-            part
-            if len(part) == rows
-            else np.interp(np.arange(rows) * len(part) / rows, np.arange(len(part)), part)
-            for part in parts
-        ]
-    )
+def _stretches(places: list[int], block: Samples) -> Iterator[tuple[int, Samples]]:
+    """Each run of records that follow on from each other, with the row at which it belongs."""
+    width = len(block) // len(places)
+    breaks = np.flatnonzero(np.diff(places) != width) + 1
+    for first, last in pairwise([0, *breaks, len(places)]):
+        yield places[first], block[first * width : last * width]
+
+
+class _Records:
+    """A file's data records. edfio decodes them, but neither maps a BDF nor tells their onsets."""
+
+    def __init__(self, path: Path) -> None:
+        self._is_bdf = path.suffix.lower() == ".bdf"
+        raw = np.memmap(path, np.uint8, "r")
+        channels = int(raw[252:256].tobytes())
+        self._header = raw[: 256 * (1 + channels)].tobytes()
+        labels = np.frombuffer(self._header, "S16", channels, 256)
+        counts = np.frombuffer(self._header, "S8", channels, 256 + 216 * channels)
+        edges = [0, *accumulate(int(count) * (3 if self._is_bdf else 2) for count in counts)]
+        self.count = (len(raw) - len(self._header)) // edges[-1]
+        self._raw = raw[len(self._header) :][: self.count * edges[-1]].reshape(-1, edges[-1])
+        notes = [i for i, label in enumerate(labels) if b"DF Annotations" in label]
+        self._timekeeping = slice(*edges[notes[0] : notes[0] + 2]) if notes else None
+        self._file = self._decoded(0, 1) if self._is_bdf else _quietly("read_edf", path)
+        self.signals = self._file.signals
+
+    def samples(self, first: int, last: int, columns: Iterable[int]) -> Samples:
+        signals, record_s = self.signals, self._file.data_record_duration
+        if self._is_bdf:
+            signals, first, last = self._decoded(first, last).signals, 0, last - first
+        with warnings.catch_warnings(action="ignore"):  # of a channel with no scale
+            parts = [signals[i].get_data_slice(first * record_s, last * record_s) for i in columns]
+        return side_by_side(parts)
+
+    def onsets_s(self, first: int, last: int) -> Samples:
+        """In EDF+, each record's annotations open with the time at which it starts."""
+        if not self._timekeeping:
+            return np.arange(first, last) * self._file.data_record_duration
+        notes = np.vstack(
+            [self._raw[:1, self._timekeeping], self._raw[first:last, self._timekeeping]]
+        )
+        onsets = np.array([float(note.tobytes().partition(b"\x14")[0]) for note in notes])
+        return onsets[1:] - onsets[0]
+
+    def _decoded(self, first: int, last: int) -> Any:
+        return _quietly("read_bdf", self._header + self._raw[first:last].tobytes())
+
+
+def _quietly(function: str, source: Path | bytes) -> Any:
+    import edfio
+
+    with warnings.catch_warnings(action="ignore"):  # of fewer records than the header states
+        return getattr(edfio, function)(source, header_encoding="latin-1")

@@ -1,14 +1,17 @@
 """Which format a file is in. Each one's library is imported only when it is needed."""
 
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.array_files import open_mat, open_npy, open_npz
 from pulsegate_models.recordings.edf_files import open_edf
+from pulsegate_models.recordings.json_files import open_json
 from pulsegate_models.recordings.table import Table
 from pulsegate_models.recordings.text_files import open_text
 from pulsegate_models.recordings.wfdb_files import open_wfdb, wfdb_files, wfdb_header
+from pulsegate_models.recordings.workbooks import open_workbook
 
 _BY_SUFFIX = {
     ".npy": open_npy,
@@ -16,8 +19,9 @@ _BY_SUFFIX = {
     ".mat": open_mat,
     ".edf": open_edf,
     ".bdf": open_edf,
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), open_json),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), open_workbook),
 }
-_SPREADSHEETS = (".xls", ".xlsx", ".ods", ".numbers")
 
 
 def files_of(path: Path) -> Iterator[Path]:
@@ -29,8 +33,8 @@ def files_of(path: Path) -> Iterator[Path]:
 def open_table(path: Path) -> Table:
     if header := wfdb_header(path):
         return open_wfdb(header)
-    if path.exists() and not path.is_file():
+    if not stat.S_ISREG(path.stat().st_mode):
         raise BadInput("it is a folder" if path.is_dir() else "it is no ordinary file")
-    if path.suffix.lower() in _SPREADSHEETS:
-        raise BadInput("it is a workbook; save the sheet as CSV")
+    if path.suffix.lower() == ".numbers":
+        raise BadInput("it is a Numbers workbook; export it as Excel or CSV")
     return _BY_SUFFIX.get(path.suffix.lower(), open_text)(path)

@@ -1,7 +1,10 @@
 """What every file format offers the reader: named columns, a block of rows at a time."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.recording import MOST_CHANNELS, MOST_SAMPLES, Samples
@@ -18,6 +21,7 @@ class Table:
     rates_hz: list[float] | None = None  # by column, where the file states them
     may_have_clock: bool = True
     dates: frozenset[int] = frozenset()  # the columns that held dates, and now hold seconds
+    warnings: Callable[[], list[str]] = field(default=list)  # about the blocks that were read
 
 
 def check_size(rows: float, columns: int = 1) -> None:
@@ -25,3 +29,37 @@ def check_size(rows: float, columns: int = 1) -> None:
         raise BadInput(f"it has {columns:,} channels; the most is {MOST_CHANNELS}")
     if rows > MOST_SAMPLES:
         raise BadInput(f"it has more than {MOST_SAMPLES:,} samples a channel; split it")
+
+
+def spans(count: int, rows_each: int = 1) -> Iterator[tuple[int, int]]:
+    """The blocks of a file. They start small and grow, so that reading its start costs little."""
+    start = 0
+    while start < count:
+        rows = min(max(START_ROWS, 3 * start * rows_each), BLOCK_ROWS)
+        stop = min(count, start + max(1, rows // rows_each))
+        yield start, stop
+        start = stop
+
+
+def side_by_side(channels: Sequence[Samples]) -> Samples:
+    """One block of channels that last equally long. Slower ones are interpolated to the fastest."""
+    rows = max(map(len, channels))
+    return np.column_stack(
+        [
+            one
+            if len(one) == rows
+            else np.interp(np.arange(rows) * len(one) / rows, np.arange(len(one)), one)
+            for one in channels
+        ]
+    )
+
+
+@contextmanager
+def readable(kind: str) -> Iterator[None]:
+    """Turns whatever a format's library raises on a damaged file into `BadInput`."""
+    try:
+        yield
+    except BadInput:
+        raise
+    except Exception as error:
+        raise BadInput(f"not a readable {kind}: {error}") from error

@@ -1,82 +1,95 @@
 """The fields of a line of text, and the numbers in them."""
 
 import csv
+import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, zip_longest
 
-from pulsegate_models.recordings.recording import MOST_CHANNELS
+import numpy as np
+
+from pulsegate_models.errors import BadInput
+from pulsegate_models.recordings.dates import is_stamp
+from pulsegate_models.recordings.recording import Samples
 
 COMMENT_MARKS = "#%/"
-# As the Arduino IDE has them: a name before each value, and an arrow after its own time stamp.
-LABEL = re.compile(r"^ *([A-Za-z_]\w*) ?[:=] ?(-?[\d.]+) *$")
-_ANY_LABEL = re.compile(r"(?<![^\s,;|])[A-Za-z_]\w*[:=](?=-?[\d.])")
-_MONITOR_ARROW = " -> "
+NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
 
+_MONITOR_ARROW = " -> "  # which the Arduino IDE puts after its own time stamp
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}\b)")
+# A mark before three digits, unless they are the milliseconds of a time of day.
+_GROUPING = {mark: re.compile(rf"[{mark}](?<=\d.)(?<!:\d\d.)(?=\d{{3}}(?!\d))") for mark in ",."}
+SURELY_GROUPED = re.compile(r"-?\d{1,3}([,.])\d{3}(?:(?:\1\d{3})+|(?:\1\d{3})*(?!\1)[,.]\d+)")
 
 
 @dataclass(frozen=True)
 class Style:
     separator: str
     grouping: str = ""  # the mark between thousands, if it is a comma or a point
-    is_labelled: bool = False
 
     def split(self, line: str) -> list[str]:
         line = line.replace(_MONITOR_ARROW, self.separator, 1)
-        if '"' in line:
+        if '"' not in line:
+            return line.split(None if self.separator == " " else self.separator)
+        try:
             return next(
                 csv.reader([line.strip(" ")], delimiter=self.separator, skipinitialspace=True)
             )
-        return line.split(None if self.separator == " " else self.separator)
+        except csv.Error as error:
+            raise BadInput(f"this is not a table: {error}") from error
 
-    def plain_fields(self, text: str) -> str:
-        """Many lines, with fields as `split` would give them, for NumPy to part."""
-        text = text.replace(_MONITOR_ARROW, self.separator).replace("#N/A", "nan")
-        return _SPREADSHEET_ERROR.sub("?", text)  # which is no comment
-
-    def plain_numbers(self, text: str) -> str:
-        """Then with most numbers as `number` would take them."""
-        text = _ANY_LABEL.sub("", text) if self.is_labelled else text
-        text = text.replace(self.grouping, "") if self.grouping else text
-        return text if self.separator == "," else text.replace(",", ".")
+    def plain(self, text: str) -> str:
+        """Rewrites many lines so that NumPy reads them much as `split` and `number` would."""
+        if ">" in text:
+            text = text.replace(_MONITOR_ARROW, self.separator)
+        if "#" in text:
+            text = SPREADSHEET_ERROR.sub("?", text.replace("#N/A", "nan"))  # which is no comment
+        if self.separator != ",":
+            return self._with_points(text)
+        if '"' not in text:
+            return text
+        parts = text.split('"')
+        parts[1::2] = self._with_points('"'.join(parts[1::2])).split('"')
+        return '"'.join(parts)
 
     def number(self, field: str) -> float | None:
         """A comma that neither separates nor groups is a decimal mark."""
-        field = LABEL.sub(r"\2", field) if self.is_labelled else field
-        text = field.strip().lstrip("'").replace(self.grouping, "").replace(",", ".")
-        text = text.replace("\N{MINUS SIGN}", "-")
+        text = field.strip().lstrip("'")
         with suppress(ValueError):
-            return float(text)
+            return float(self._with_points(text))
+        if grouped := SURELY_GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
         with suppress(ValueError):
-            return float(_SPACE_IN_NUMBER.sub("", text))
+            return float(self._with_points(_SPACE_IN_NUMBER.sub("", text)))
         return None
 
+    def shape(self, fields: list[str]) -> tuple[int, ...]:
+        """Which of them hold a number or a time."""
+        return tuple(
+            i for i, field in enumerate(fields) if self.number(field) is not None or is_stamp(field)
+        )
 
-def style_of(separator: str, rows: list[list[str]]) -> Style:
-    is_labelled = 2 * sum(any(map(LABEL.fullmatch, row)) for row in rows) > len(rows)
-    columns = list(islice(zip_longest(*rows, fillvalue=""), MOST_CHANNELS))
-    grouping = next((mark for mark in ",." if _groups_thousands(mark, columns)), "")
-    return Style(separator, grouping, is_labelled)
+    def _with_points(self, text: str) -> str:
+        if self.grouping and self.grouping in text:
+            text = _GROUPING[self.grouping].sub("", text)
+        return text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
 
 
-def _groups_thousands(mark: str, columns: list[tuple[str, ...]]) -> bool:
-    """It does if another mark follows it, or if 998 and 1,002 are neighbours."""
-    grouped = rf" *-?[1-9]\d{{0,2}}([{mark}]\d{{3}})"
-    marked = [one for column in columns for one in column if mark in one and ":" not in one]
-    if any(re.fullmatch(grouped + r"+[,.]\d+", one) for one in marked):
-        return True
-    mixed = [column for column in columns if not set(marked).isdisjoint(column)]
-    has_neighbours = any(re.fullmatch(r" *-?\d{3}", one) for column in mixed for one in column)
-    return has_neighbours and all(re.fullmatch(grouped, one) for one in marked)
+def floats(fields: Sequence[str]) -> Samples:
+    """Of fields that are each a plain number, or empty."""
+    return np.array([field or math.nan for field in fields], float)
+
+
+def field_at(fields: list[str], index: int) -> str:
+    return fields[index] if index < len(fields) else ""
 
 
 def has_content(line: str) -> bool:
     bare = line.strip(' \t\n,;|"\0\x1a')
-    return bool((bare and not bare.startswith(("#", "%", "//"))) or _SPREADSHEET_ERROR.match(bare))
+    return bool((bare and not bare.startswith(("#", "%", "//"))) or SPREADSHEET_ERROR.match(bare))
 
 
 def is_missing(field: str) -> bool:

@@ -1,56 +1,81 @@
-"""Text tables: an optional preamble and header, then one row of numbers a sample."""
+"""Text: a table with a row for each sample, lines of labelled values, or packets of samples."""
 
 from collections.abc import Iterator
-from functools import partial
+from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
-
 from pulsegate_models.errors import BadInput
-from pulsegate_models.recordings.recording import MOST_CHANNELS, Samples
-from pulsegate_models.recordings.table import Table, check_size
-from pulsegate_models.recordings.text_fields import has_content
-from pulsegate_models.recordings.text_layout import find_layout
+from pulsegate_models.recordings.recording import Samples
+from pulsegate_models.recordings.table import START_ROWS, Table, check_size
+from pulsegate_models.recordings.text_labels import labelled_table
+from pulsegate_models.recordings.text_layout import (
+    JUDGED_ROWS,
+    Layout,
+    Line,
+    find_layout,
+    telling_lines,
+)
+from pulsegate_models.recordings.text_lines import START_LINES, Text, from_line, text_of
+from pulsegate_models.recordings.text_packets import find_packets
+from pulsegate_models.recordings.text_remarks import Remarks
 from pulsegate_models.recordings.text_rows import Rows
 
 _LARGEST_BYTES = 8 * 2**30
-_LONGEST_LINE = 2**22
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]  # others differ only in names
-_HEAD = 2**17
-_BLOCK = 2**20
+_MOST_HEAD_PARTS = 8
 
 
 def open_text(path: Path) -> Table:
     size = path.stat().st_size
     if size > _LARGEST_BYTES:
         raise BadInput(f"a text file may hold at most {_LARGEST_BYTES // 2**30} GiB; split it")
-    with path.open("rb") as file:
-        guess = charset_normalizer.from_bytes(file.read(_HEAD), cp_isolation=_ENCODINGS).best()
-    text = partial(_lines, path, guess.encoding if guess else "utf-8")
-    head = next(text(_HEAD), [])
-    layout = find_layout(head)
-    check_size(len(head) * size / max(_HEAD, sum(map(len, head))) / 2)  # roughly, to refuse at once
+    return text_table(text_of(path), size)
+
+
+def text_table(text: Text, size: int = 0) -> Table:
+    lines, content = _head(text)
+    check_size(
+        len(lines) * size / max(1, sum(map(len, lines)), len(lines)) / 2
+    )  # roughly, to refuse at once
+    if found := find_packets(lines, content):
+        packets, layout = found
+
+        def rows() -> Iterator[str]:
+            return map(packets.unwrapped, from_line(text(), layout.first_line))
+
+        opening = next(rows()).split("\n", START_ROWS)[:START_ROWS]
+        return _table(layout, opening, rows, Remarks("sample"))
+    if table := labelled_table(lines, content, text):
+        return table
+    layout = find_layout(lines, content)
+    # The start is taken from after any long run of lost samples.
+    second = next((index for index, _ in content if index > layout.first_line), 0)
+    start = second if second > layout.first_line + JUDGED_ROWS else layout.first_line
+    opening = lines[start : start + START_LINES]
+    return _table(layout, opening, lambda: from_line(text(), layout.first_line), Remarks())
+
+
+def _head(text: Text) -> tuple[list[str], list[Line]]:
+    """The first lines, and those among them that tell of the layout. Leads may be off for long."""
+    lines: list[str] = []
+    content: list[Line] = []
+    for part in islice(text(), _MOST_HEAD_PARTS):
+        lines += part.split("\n")
+        if len(content := telling_lines(lines)) >= 2 * JUDGED_ROWS:
+            break
+    return lines, content
+
+
+def _table(layout: Layout, opening: list[str], rows: Text, remarks: Remarks) -> Table:
     fields = list(layout.names)
 
     def blocks(columns: list[int]) -> Iterator[Samples]:
-        return Rows(layout, [fields[column] for column in columns]).blocks(text(_BLOCK))
+        return Rows(layout, [fields[column] for column in columns], remarks).blocks(rows())
 
     return Table(
         list(layout.names.values()),
-        Rows(layout, fields, strict=False).numbers(head[layout.first_line :][:3000], 0),
+        Rows(layout, fields, Remarks()).numbers("\n".join(opening)),
         blocks,
         [layout.rate_hz] * len(fields) if layout.rate_hz else None,
         dates=frozenset(fields.index(field) for field in layout.dates),
+        warnings=remarks.warnings,
     )
-
-
-def _lines(path: Path, encoding: str, at_once: int) -> Iterator[list[str]]:
-    """A file that is one long row of samples comes as a column."""
-    with path.open(encoding=encoding, errors="replace") as file:
-        while text := file.read(at_once) + (rest := file.readline(_LONGEST_LINE)):
-            if len(rest) == _LONGEST_LINE:
-                raise BadInput(f"this is not a table: a line has over {_LONGEST_LINE:,} characters")
-            lines = text.lstrip("\ufeff").removesuffix("\n").split("\n")
-            mark = max("\t;, ", key=lambda mark: lines[-1].count(mark) > MOST_CHANNELS)
-            is_one_row = lines[-1].count(mark) > MOST_CHANNELS and sum(map(has_content, lines)) == 1
-            yield lines[:-1] + lines[-1].split(mark) if is_one_row else lines

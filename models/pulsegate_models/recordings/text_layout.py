@@ -1,31 +1,35 @@
 """How a text table is laid out, judging by its first lines."""
 
-import csv
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.dates import is_stamp
-from pulsegate_models.recordings.names import is_time_name, signal_named
+from pulsegate_models.recordings.names import is_beside_the_signal, is_time_name, signal_named
+from pulsegate_models.recordings.pace import UNIX_TIMES_S, named_units
+from pulsegate_models.recordings.recording import HIGHEST_RATE_HZ
 from pulsegate_models.recordings.table import check_size
 from pulsegate_models.recordings.text_fields import (
     COMMENT_MARKS,
-    LABEL,
     Style,
+    field_at,
     has_content,
     is_missing,
-    style_of,
 )
+from pulsegate_models.recordings.text_marks import find_grouping, find_separator
+from pulsegate_models.recordings.text_preamble import stated_columns, stated_rate
+from pulsegate_models.recordings.text_remarks import is_report, says_lost
 
-_JUDGED_ROWS = 100
+JUDGED_ROWS = 100
 _LONGEST_PREAMBLE = 1500  # lines, with the rows that are judged
-_DECIMAL_COMMA = re.compile(r'[ "]*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?[ "]*')  # noqa: RUF001
-_STATED_RATE = re.compile(
-    r"(?:sampl(?:e|ing)[ _-]?(?:rate|freq\w*)|\b(?:fs|srate|rate(?=\W+[\d.,]+\s*k?hz)))"
-    r"(?P<before>(?:[\W_]+k?hz)?\W+)(?P<rate>\d{1,3}(?:[., ]000)\b|\d+(?:[.,]\d+)?)\s*(?P<after>k?)"
-)
-_Row = tuple[int, list[str]]  # with its index among the lines
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+_EMPATICA_BVP_HZ = 64
+
+Line = tuple[int, str]  # with its index
+_Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -36,80 +40,166 @@ class Layout:
     names: dict[int, str]  # by field, of those that hold numbers or dates
     dates: frozenset[int]  # of those fields
     rate_hz: float | None
+    widths: range  # how many fields a row may have
+    width: int | None  # how many each has, if they all have the same
 
 
-def find_layout(lines: list[str]) -> Layout:
-    judged = enumerate(lines[:_LONGEST_PREAMBLE])
-    content = [(index, line) for index, line in judged if has_content(line)]
-    plain = Style(_separator([line for _, line in content]))
-    try:
-        rows = [(index, plain.split(line)) for index, line in _both_ends(content)]
-    except csv.Error as error:
-        raise BadInput(f"this is not a table: {error}") from error
-    style = style_of(plain.separator, [fields for _, fields in rows[-_JUDGED_ROWS:]])
-    shapes = [_shape(fields, style) for _, fields in rows]
-    usual = Counter(shapes[-_JUDGED_ROWS:]).most_common(1)[0][0] if shapes else ()
-    first = next((i for i, shape in enumerate(shapes) if set(usual) <= set(shape)), 0)
-    if all(is_stamp(rows[first][1][field]) for field in usual):
+def telling_lines(lines: list[str]) -> list[Line]:
+    """The first lines with content. A run of `!`, or of any other words, counts as one."""
+
+    def telling() -> Iterator[Line]:
+        last, is_words = None, False
+        for index, line in enumerate(lines):
+            if not has_content(line):
+                continue
+            if (form := line.translate(_NO_DIGITS)) != last:
+                is_lost = says_lost(form) and not is_report(line)
+                last, is_words = form, form == line or is_lost
+            elif is_words:
+                continue
+            yield index, line
+
+    return list(islice(telling(), _LONGEST_PREAMBLE))
+
+
+def preamble(lines: list[str], first_line: int) -> list[str]:
+    return [line.lstrip(COMMENT_MARKS + " ") for line in lines[:first_line]]
+
+
+def find_layout(lines: list[str], content: list[Line]) -> Layout:
+    style = Style(find_separator([line for _, line in content]))
+    every = [(index, style.split(line)) for index, line in content]
+    # A preamble is among the first lines, and the last are surely data.
+    rows = every[: 2 * JUDGED_ROWS] + every[2 * JUDGED_ROWS :][-JUDGED_ROWS:]
+    shapes = [style.shape(fields) for _, fields in rows]
+    numeric = [
+        (shape, len(fields))
+        for shape, (_, fields) in zip(shapes, rows, strict=True)
+        if not all(is_stamp(fields[field]) for field in shape)
+    ]
+    if not numeric:
         raise BadInput("there are no rows of numbers in it")
+    usual, width = Counter(numeric[-JUDGED_ROWS:]).most_common(1)[0][0]
     check_size(0, len(usual))
+    first = _first_row(rows, shapes, usual, width, style)
+    rate_hz = _rate_in_rows(rows[first:], style)
+    first += 2 if rate_hz else _is_numbered_header(rows[first:], style)
+    model = rows[first][1]
+    first = _with_lost_rows(rows, shapes, first, usual, style)
+
+    above = preamble(lines, rows[first][0])
+    header = _header([line for line in above if has_content(line)], model, usual, style)
+    header = ["BVP"] if (rate_hz, width) == (_EMPATICA_BVP_HZ, 1) else header
+    header = stated_columns(above) or header
+    seen = Counter(
+        field for shape in shapes[first:] if usual[0] in shape or len(shape) > 1 for field in shape
+    )
+    names = {
+        field: field_at(header, field)
+        for field in sorted(seen)
+        if seen[field] > len(shapes[first:]) / 50 or field in usual
+    }
+    data = [fields for index, fields in every if index >= rows[first][0]]
+    dates = {field for fields in data[-20:] for field in names if is_stamp(field_at(fields, field))}
+    widths, is_uniform = _widths(data, usual, width, len(header), style)
+    names = {field: name for field, name in names.items() if field < widths[-1]}
+    return Layout(
+        replace(style, grouping=_grouping(data, names, dates)),
+        rows[first][0],
+        header,
+        names,
+        frozenset(dates & names.keys()),
+        rate_hz or stated_rate(above),
+        widths,
+        width if is_uniform else None,
+    )
+
+
+def _first_row(
+    rows: list[_Row],
+    shapes: list[tuple[int, ...]],
+    usual: tuple[int, ...],
+    width: int,
+    style: Style,
+) -> int:
+    """The first that is like the rest. A number with a header close below it is preamble."""
+    alike = [i for i, shape in enumerate(shapes) if set(usual) <= set(shape)]
+    if len(alike) < JUDGED_ROWS / 2:
+        return alike[0]
+    dated = [is_stamp(rows[alike[-1]][1][field]) for field in usual]
+    for first in alike[:20]:
+        fields = rows[first][1]
+        has_words = any(map(_is_words, fields[width:]))
+        below = zip(rows[first + 1 : first + 4], shapes[first + 1 :], strict=False)
+        has_header = any(not shape and _names_something(row) for (_, row), shape in below)
+        is_title = dated != [is_stamp(fields[field]) for field in usual] and not _opens(fields)
+        if not (has_words or has_header or is_title):
+            return first
+    return alike[0]
+
+
+def _opens(fields: list[str]) -> bool:
+    """Whether each field is the same date, with its time."""
+    return len(set(map(str.strip, fields))) == 1 and bool(re.match(r"\d{4}-.*:", fields[0]))
+
+
+def _rate_in_rows(rows: list[_Row], style: Style) -> float | None:
+    """Some files give each column's start time in the first row, and its rate in the second."""
+    if len(rows) < 4:
+        return None
+    starts, rates, samples = ({style.number(one) for one in fields} for _, fields in rows[:3])
+    if len(starts) > 1 or len(rates) > 1 or not all(abs(one or 0) < 1e6 for one in samples):
+        return None
+    start, rate_hz = starts.pop() or 0, rates.pop() or 0
+    is_start = UNIX_TIMES_S[0] < start < UNIX_TIMES_S[1] or _opens(rows[0][1])
+    return rate_hz if is_start and 0 < rate_hz <= HIGHEST_RATE_HZ else None
+
+
+def _is_numbered_header(rows: list[_Row], style: Style) -> bool:
+    """pandas names its columns 0, 1, 2 if nobody else does."""
+    fields = rows[0][1]
+    if len(fields) < 2 or len(rows) < JUDGED_ROWS / 2:
+        return False
+    below = [style.number(field_at(row, len(fields) - 1)) or 0 for _, row in rows[1:]]
+    is_unlike = not min(below) <= len(fields) - 1 <= max(below) or any(one % 1 for one in below)
+    return fields == list(map(str, range(len(fields)))) and is_unlike
+
+
+def _with_lost_rows(
+    rows: list[_Row],
+    shapes: list[tuple[int, ...]],
+    first: int,
+    usual: tuple[int, ...],
+    style: Style,
+) -> int:
+    """Where the data starts, if the rows just above the first whole one lack some samples."""
     while first and _has_gaps(rows[first - 1][1], usual[-1] + 1, style):
         first -= 1
     if first > 1 and shapes[first - 1] and _is_surely_header(rows[first - 2][1]):
         first -= 1  # a first row with a fault in it is no preamble
-    above = [line.lstrip(COMMENT_MARKS + " ") for line in lines[: rows[first][0]]]
-    header = _header([line for line in above if has_content(line)], rows[first][1], usual, style)
-    seen = Counter(field for shape in shapes[first:] for field in shape)
-    names = {
-        field: header[field] if field < len(header) else ""
-        for field in sorted(seen)
-        if seen[field] > len(shapes[first:]) / 50
-    }
-    stamped = Counter(
-        field for _, fields in rows[first:][-20:] for field in names if is_stamp(_at(fields, field))
-    )
-    return Layout(style, rows[first][0], header, names, frozenset(stamped), _stated_rate(above))
-
-
-def _both_ends(content: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """A preamble is among the first lines, and the last are surely data."""
-    return content[: 2 * _JUDGED_ROWS] + content[2 * _JUDGED_ROWS :][-_JUDGED_ROWS:]
-
-
-def _separator(lines: list[str]) -> str:
-    """The one that most lines have."""
-    sample = [re.sub(r'"[^"]*"', "0", line) for line in lines[-_JUDGED_ROWS:]]
-
-    def most(pattern: str) -> bool:
-        return 2 * sum(bool(re.search(pattern, line)) for line in sample) > len(sample)
-
-    separator = next((mark for mark in "\t;|," if most(re.escape(mark))), " ")
-    if separator == "," and most(r"^\s*-?\d+(,\d+)?(\s+-?\d+(,\d+)?)+\s*$"):
-        return " "  # with decimal commas
-    if separator == "," and most(f"^{_DECIMAL_COMMA.pattern}$"):
-        # "12,5" is one number if it stands under one name, or if some row has no other reading.
-        names = (
-            line for line in reversed(lines[:-10] or lines) if not _DECIMAL_COMMA.fullmatch(line)
-        )
-        has_no_other = any(re.match(r"\W*-0,|\W*\d+,0\d+\W*$", line) for line in sample)
-        if has_no_other or "," not in next(names, ","):
-            return "\t"
-    return separator
-
-
-def _shape(fields: list[str], style: Style) -> tuple[int, ...]:
-    """Which of them hold a number or a time."""
-    return tuple(
-        i for i, field in enumerate(fields) if style.number(field) is not None or is_stamp(field)
-    )
+    return first
 
 
 def _has_gaps(fields: list[str], width: int, style: Style) -> bool:
     """Whether this is a row of data, rather than a `key, value` line of the preamble."""
     filled = [field for field in fields if not is_missing(field)]
-    numbers = len(_shape(fields, style))
+    words = list(filter(_is_words, filled))
+    is_phrase = len(words) == 1 or style.separator == " "
+    if is_phrase and says_lost(" ".join(words)) and not _names_something(fields):
+        return True
+    if len(fields) < width or fields == ["", *map(str, range(width - 1))]:  # pandas's header
+        return False
+    numbers = len(style.shape(fields))
     has_label = width > 2 and numbers == len(filled) - 1 > 0 and len(filled) > 2
-    return len(fields) >= width and (numbers >= len(filled) > 0 or has_label)
+    return has_label or (any(map(is_missing, fields[:width])) and numbers >= len(filled) > 0)
+
+
+def _is_words(field: str) -> bool:
+    return not (is_missing(field) or Style(",").shape([field]))
+
+
+def _names_something(fields: list[str]) -> bool:
+    return any(signal_named(field) or is_time_name(field.strip()) for field in fields)
 
 
 def _is_surely_header(fields: list[str]) -> bool:
@@ -120,8 +210,6 @@ def _is_surely_header(fields: list[str]) -> bool:
 
 def _header(above: list[str], row: list[str], usual: tuple[int, ...], style: Style) -> list[str]:
     """The columns' names. It may be a comment, and a row of units may come after it."""
-    if style.is_labelled:
-        return [label[1] if (label := LABEL.match(field)) else "" for field in row]
     # With spaces between fields, a date and its time are two, under one name.
     split_date = style.separator == " " and bool(re.search(r"\d[-/.]\d+[-/.]\d", row[0]))
     rows = []
@@ -129,7 +217,7 @@ def _header(above: list[str], row: list[str], usual: tuple[int, ...], style: Sty
         fields = style.split(re.sub(r"\s+(?=[(\[])", "", line) if style.separator == " " else line)
         fields = ["date", *fields] if split_date and len(fields) == len(row) - 1 else fields
         fits = len(fields) == len(row) if style.separator == " " else len(fields) > usual[-1]
-        if fits and not _shape(fields, style):
+        if fits and not style.shape(fields):
             rows.append([name.strip(" '\"") for name in fields])
     known = [names for names in rows if any(map(signal_named, names))] or [
         names for names in rows[:1] if any(map(is_time_name, names))
@@ -137,21 +225,40 @@ def _header(above: list[str], row: list[str], usual: tuple[int, ...], style: Sty
     names = (known or rows or [[]])[-1]
     units = rows[-1] if rows and rows[-1] is not names else []
     return [
-        f"{name} ({_at(units, i)})" if is_time_name(name) and _at(units, i) else name
+        f"{name} ({field_at(units, i)})" if is_time_name(name) and field_at(units, i) else name
         for i, name in enumerate(names)
     ]
 
 
-def _stated_rate(preamble: list[str]) -> float | None:
-    stated = _STATED_RATE.search("\n".join(preamble).lower())
-    if stated is None:
-        return None
-    in_khz = "k" in stated["before"] + stated["after"]
-    digits = stated["rate"].replace(",", ".")
-    # 1.000 Hz is a thousand, but 250.000 Hz is 250.
-    is_grouped = not in_khz and re.fullmatch(r"\d[. ]000", digits)
-    return float(digits[0] + "000" if is_grouped else digits.split()[0]) * (1000 if in_khz else 1)
+def _widths(
+    data: list[list[str]], usual: tuple[int, ...], width: int, named: int, style: Style
+) -> tuple[range, bool]:
+    """How many fields a row may have, and whether nearly all have the usual number."""
+    others = Counter(
+        len(fields)
+        for fields in data
+        if len(fields) != width
+        and not any(map(_is_words, [field_at(fields, usual[0]), *fields[width:]]))
+    )
+    shorter = [one for one, count in others.items() if one < width and count > 1 + len(data) / 50]
+    # Without a header, a field that only some rows have is told from damage by coming again.
+    longer = [one for one, count in others.items() if one > width and count >= 3 and not named]
+    widths = range(min([usual[-1] + 1, *shorter]), max([width, named, *longer]) + 1)
+    return widths, not any(one in widths for one in others)
 
 
-def _at(fields: list[str], index: int) -> str:
-    return fields[index] if index < len(fields) else ""
+def _grouping(data: list[list[str]], names: dict[int, str], dates: set[int]) -> str:
+    columns = {
+        field: [field_at(fields, field) for fields in data]
+        for field in names
+        if field not in dates and not is_beside_the_signal(names[field])
+    }
+    # A second of milliseconds is too short to be the file, so 12,004 is not 12.004 of them.
+    whole = [
+        own
+        for field, own in columns.items()
+        if (named_units(names[field]) or 0) > 1
+        and is_time_name(names[field])
+        and len(own) > JUDGED_ROWS
+    ]
+    return find_grouping(list(columns.values()), whole)

@@ -21,7 +21,7 @@ class Timing:
 
 
 def clock_columns(table: Table) -> list[int]:
-    """Those that are named like a time, and those that only ever rise."""
+    """Those that are named like a time, and those that keep rising."""
     if not table.may_have_clock:
         return []
     return [
@@ -58,4 +58,8 @@ def settle_timing(clock: Clock | None, stated_hz: float | None, given_hz: float 
 
 def _rises(values: Samples) -> bool:
     steps = np.diff(values[np.isfinite(values)])
-    return bool((steps >= 0).all() and np.count_nonzero(steps) >= max(4, len(steps) / 20))
+    # A packet that is stamped on arrival may start before the last one ended.
+    is_rising = (
+        np.count_nonzero(steps < 0) <= len(steps) / 20 and steps.sum() >= 0.8 * abs(steps).sum()
+    )
+    return bool(is_rising and np.count_nonzero(steps) >= max(4, len(steps) / 20))

@@ -1,0 +1,56 @@
+"""Which marks part a text table's fields, and group its thousands."""
+
+import re
+from itertools import islice
+
+from pulsegate_models.recordings.text_fields import SURELY_GROUPED
+from pulsegate_models.recordings.text_remarks import says_lost
+
+_DECIMAL_COMMA = re.compile(r'[ "]*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?[ "]*')  # noqa: RUF001
+_JUDGED_LINES = 100
+
+
+def find_separator(lines: list[str]) -> str:
+    """The one that most lines have."""
+    numeric = (line for line in reversed(lines) if re.search(r"\d", line))
+    sample = [re.sub(r'"[^"]*"', "0", line) for line in islice(numeric, _JUDGED_LINES)]
+
+    def most(pattern: str) -> bool:
+        return 2 * sum(map(bool, map(re.compile(pattern).search, sample))) > len(sample)
+
+    separator = next((mark for mark in "\t;|," if most(re.escape(mark))), " ")
+    if separator == "," and most(r"^\s*-?\d+(,\d+)?(\s+-?\d+(,\d+)?)+\s*$"):
+        return " "  # with decimal commas
+    if separator == "," and most(f"^{_DECIMAL_COMMA.pattern}$"):
+        # "12,5" is one number if it stands under one name, or if some row has no other reading.
+        first = next((i for i, line in enumerate(lines) if _DECIMAL_COMMA.fullmatch(line)), 0)
+        has_no_other = any(re.match(r"\W*[-−]0,|\W*\d+,0\d+\W*$", line) for line in sample)  # noqa: RUF001
+        if has_no_other or (
+            first and "," not in lines[first - 1] and not says_lost(lines[first - 1])
+        ):
+            return "\t"
+    return separator
+
+
+def find_grouping(columns: list[list[str]], whole: list[list[str]]) -> str:
+    """The mark between thousands, if any, in these columns. The `whole` ones have no fractions."""
+    for mark in ",.":
+        grouped = re.compile(rf" *-?[1-9]\d{{0,2}}([{mark}]\d{{3}})+ *")
+        mixed = [column for column in columns if mark in "".join(column)]
+        marked = (one for column in mixed for one in column if mark in one)
+        for one in marked:
+            if surely := SURELY_GROUPED.fullmatch(one.strip()):
+                return surely[1]
+            if not grouped.fullmatch(one):
+                break
+        else:
+            if any(_nears_a_thousand(column) or column in whole for column in mixed):
+                return mark
+    # The first 1,002 may be yet to come, unless a column has shown nothing but 0 so far.
+    is_undecided = any(set(column) <= {"0", ""} or "," in "".join(column) for column in columns)
+    return "," if any(map(_nears_a_thousand, columns)) and not is_undecided else ""
+
+
+def _nears_a_thousand(column: list[str]) -> bool:
+    """If 998 is among them, 1,002 is its neighbour."""
+    return bool(re.search(r"(?m)^ *-?\d{3}$", "\n".join(column)))

@@ -1,0 +1,48 @@
+"""What the lines above a text table state: its rate, and sometimes its columns."""
+
+import json
+import re
+from contextlib import suppress
+
+_RATE = r"(?P<rate>\d{1,3}(?:[., ]000)\b|\d+(?:[.,]\d+)?)\s*(?P<after>k?)"
+_HERTZ = r"hertz|hertsi|herc|герц|ヘルツ|赫|헤르츠"
+_SAMPLING = (
+    r"sampl|abtast|messrate|chantillon|muestre|amostra|campiona|bemonster|próbk|vzork|örnekle"
+    r"|дискретиз|采样|取樣|採樣|サンプ|샘플"
+)
+_STATED_RATES = [
+    re.compile(
+        r"(?:sampl(?:e|ing)[ _-]?(?:rate|freq\w*)|\b(?:fs|srate|rate(?=\W+[\d.,]+\s*k?hz)))"
+        rf"(?P<before>(?:[\W_]+k?hz)?\W+){_RATE}"
+    ),
+    # In other languages it is known by its unit, beside a word for sampling or else spelt out.
+    re.compile(rf"(?:{_SAMPLING})(?P<before>)[^\d\n]{{0,40}}{_RATE}(?:hz|гц|{_HERTZ})"),
+    re.compile(rf"(?m)^(?P<before>)(?!.*(?:filt|notch|pass))[^\d\n]{{1,60}}{_RATE}(?:{_HERTZ})"),
+]
+
+
+def stated_rate(preamble: list[str]) -> float | None:
+    text = "\n".join(preamble).lower()
+    stated = next(filter(None, (pattern.search(text) for pattern in _STATED_RATES)), None)
+    if stated is None:
+        return None
+    in_khz = "k" in stated["before"] + stated["after"]
+    digits = stated["rate"].replace(",", ".")
+    # 1.000 Hz is a thousand, but 250.000 Hz is 250.
+    is_grouped = not in_khz and re.fullmatch(r"\d[. ]000", digits)
+    return float(digits[0] + "000" if is_grouped else digits.split()[0]) * (1000 if in_khz else 1)
+
+
+def stated_columns(preamble: list[str]) -> list[str]:
+    """From a line of JSON that gives each device's columns and sensors, as OpenSignals writes."""
+    for line in preamble:
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            names = []
+            for device in json.loads(line).values():
+                sensors = dict(zip(device["label"], device["sensor"], strict=False))
+                names += [
+                    f"{sensors[port]} ({port})" if port in sensors else str(port)
+                    for port in device["column"]
+                ]
+            return names
+    return []
