@@ -114,7 +114,7 @@ def test_numpy_reads_what_a_look_at_each_line_does(saved, row, monkeypatch):
     quick = read(path)
     assert (quick.rate_hz, len(quick), quick.missing_samples("ecg")) == (250, 3000, 1)
     monkeypatch.setattr(text_rows.Rows, "_all_at_once", Mock(side_effect=ValueError))
-    monkeypatch.setattr(text_rows.Rows, "_row_pattern", lambda _: "(?!)" + "()" * len(_._parsed))
+    monkeypatch.setattr(text_rows.Rows, "_is_whole", Mock(return_value=False))
     np.testing.assert_array_equal(read(path).ecg, quick.ecg)
 
 

@@ -38,10 +38,13 @@ def without(span):
 
 
 @pytest.fixture
-def saved(tmp_path, monkeypatch):
-    """A file is read in small parts, as a long one would be."""
+def in_parts(monkeypatch):
+    """A file is read in several parts, as a long one would be."""
     monkeypatch.setattr(text_lines, "_HEAD", 9000)
 
+
+@pytest.fixture
+def saved(tmp_path):
     def save(lines):
         (path := tmp_path / "log.txt").write_text("\n".join(lines) + "\n", "utf-8")
         return path
@@ -62,9 +65,10 @@ def saved(tmp_path, monkeypatch):
         ("ms,ecg", "{t},{v}", "Leads off!"),
         ("ms,ecg,lead_off", "{t},{v},0", "{t},LEADS_OFF,1"),
         ("", ">ecg:{v}", "!"),
-        ("", "t={t} ecg={v}", "t={t} ecg=nan"),
+        ("", "t={t} ecg={v}", "no contact"),
     ],
 )
+@pytest.mark.usefixtures("in_parts")
 def test_words_in_place_of_samples_are_a_gap(saved, header, row, lost, span):
     lines = written(row)
     lines[span] = written(lost)[span]
@@ -100,6 +104,7 @@ def test_words_between_samples_are_skipped(saved, row, remark, caplog):
 
 @pytest.mark.parametrize("mark", [",", ";", "\t", " "])
 @pytest.mark.parametrize("fault", ["3600,3596,611,0", "3600,0", "3600,6?1,0", "3600,#REF!,0"])
+@pytest.mark.usefixtures("in_parts")
 def test_a_damaged_row_is_a_gap_with_its_line(saved, mark, fault, caplog):
     lines = ["time_ms,ecg,leads_off", *written("{t},{v},0")]
     lines[901] = fault
@@ -139,9 +144,15 @@ def test_fields_that_only_some_rows_have(saved, header, extra):
         '{{"ms": {t}, "ecg": {v}}}',
     ],
 )
+@pytest.mark.usefixtures("in_parts")
 def test_labelled_values(saved, row):
     recording = read(saved(["Starting up", *written(row)]), None if "{t}" in row else 250)
     assert (recording.rate_hz, recording.ecg.tolist()) == (250, ECG)
+
+
+def test_a_label_without_a_number_is_a_gap(saved):
+    samples = without(slice(50, 90))
+    np.testing.assert_array_equal(read(saved(written("ecg={v} lo=0", samples)), 250).ecg, samples)
 
 
 def test_teleplot_with_several_samples_on_a_line(saved):
@@ -157,6 +168,7 @@ def test_a_pulse_sensors_examples(saved, row):
     assert read(saved(["MAX30105 readings", *written(row)]), 50).ppg.tolist() == ECG
 
 
+@pytest.mark.usefixtures("in_parts")
 def test_labels_that_take_turns(saved):
     both = read(saved(written(">ecg:{v}\n>ppg:-{v}")), 250)
     assert both.ecg.tolist() == (-both.ppg).tolist() == ECG

@@ -19,7 +19,7 @@ _HOUR_S, _DAY_S = 3600, 86400
 
 
 def is_stamp(field: str) -> bool:
-    return bool(_STAMP.search(field)) and len(re.findall(r"[^\W\d_]", field)) <= 16
+    return ":" in field and bool(_STAMP.search(field)) and len(re.findall(r"[^\W\d_]", field)) <= 16
 
 
 class Stamps:

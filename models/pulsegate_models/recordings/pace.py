@@ -21,7 +21,7 @@ _UNITS = (1, 1e3, 1e6, 1e9)
 _SPREADSHEET_DAYS = 1 / 86400
 # These span less than a factor of 1000, so at most one unit of time fits.
 _PLAUSIBLE_RATES_HZ = (20, 10_000)
-UNIX_TIMES_S = (1e9, 4e9)
+_UNIX_TIMES_S = (1e9, 4e9)
 _PAUSE = 4  # times the usual step
 _FEWEST_PAUSES = 5  # that make a pattern
 _FINE_TICK_S = 0.0011
@@ -80,7 +80,7 @@ def judge_pace(name: str, times: Samples, samples: Samples, is_dated: bool) -> P
 
 def named_units(name: str) -> float | None:
     """How many make a second, if the name has a unit of time in it."""
-    words = words_of(name).split()
+    words = re.sub(r"^s (?=\w+ )", "", words_of(name)).split()  # as in a device's name, S_83B4
     for pattern, units in _NAMED_UNITS.items():
         if any(re.fullmatch(pattern, word) for word in words):
             return units
@@ -130,7 +130,7 @@ def _units(name: str, step: float, latest: Samples) -> float | None:
         return None
     # A board's uptime can be as large as a Unix time in seconds, but then its steps are large too.
     for units in _UNITS:
-        if UNIX_TIMES_S[0] < latest[0] / units < UNIX_TIMES_S[1] and step / units < 90:
+        if _UNIX_TIMES_S[0] < latest[0] / units < _UNIX_TIMES_S[1] and step / units < 90:
             return units
     # Times that count 0, 1, 2 may as well be sample numbers as milliseconds.
     for units in (*_UNITS, _SPREADSHEET_DAYS) if abs(step - 1) > 0.01 else ():

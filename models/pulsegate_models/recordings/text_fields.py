@@ -18,6 +18,7 @@ NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
 
 _MONITOR_ARROW = " -> "  # which the Arduino IDE puts after its own time stamp
+_ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 _SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}\b)")
 # A mark before three digits, unless they are the milliseconds of a time of day.
@@ -57,10 +58,15 @@ class Style:
 
     def number(self, field: str) -> float | None:
         """A comma that neither separates nor groups is a decimal mark."""
-        text = field.strip().lstrip("'")
-        with suppress(ValueError):
+        if field.isdecimal():
+            return float(field)
+        if not (text := field.strip().lstrip("'")):
+            return None
+        try:
             return float(self._with_points(text))
-        if grouped := SURELY_GROUPED.fullmatch(text):
+        except ValueError:
+            grouped = SURELY_GROUPED.fullmatch(text)
+        if grouped:
             text = text.replace(grouped[1], "")
         with suppress(ValueError):
             return float(self._with_points(_SPACE_IN_NUMBER.sub("", text)))
@@ -81,6 +87,11 @@ class Style:
 def floats(fields: Sequence[str]) -> Samples:
     """Of fields that are each a plain number, or empty."""
     return np.array([field or math.nan for field in fields], float)
+
+
+def forms_of(text: str) -> list[str]:
+    """Its lines with every digit as 0, so that the many that are alike can be judged as one."""
+    return text.encode().translate(_ZEROED).decode().split("\n")
 
 
 def field_at(fields: list[str], index: int) -> str:

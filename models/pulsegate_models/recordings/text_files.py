@@ -7,6 +7,7 @@ from pathlib import Path
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.recording import Samples
 from pulsegate_models.recordings.table import START_ROWS, Table, check_size
+from pulsegate_models.recordings.text_fields import Style
 from pulsegate_models.recordings.text_labels import labelled_table
 from pulsegate_models.recordings.text_layout import (
     JUDGED_ROWS,
@@ -16,6 +17,7 @@ from pulsegate_models.recordings.text_layout import (
     telling_lines,
 )
 from pulsegate_models.recordings.text_lines import START_LINES, Text, from_line, text_of
+from pulsegate_models.recordings.text_marks import find_separator
 from pulsegate_models.recordings.text_packets import find_packets
 from pulsegate_models.recordings.text_remarks import Remarks
 from pulsegate_models.recordings.text_rows import Rows
@@ -36,7 +38,8 @@ def text_table(text: Text, size: int = 0) -> Table:
     check_size(
         len(lines) * size / max(1, sum(map(len, lines)), len(lines)) / 2
     )  # roughly, to refuse at once
-    if found := find_packets(lines, content):
+    style = Style(find_separator([line for _, line in content]))
+    if found := find_packets(lines, content, style):
         packets, layout = found
 
         def rows() -> Iterator[str]:
@@ -46,7 +49,7 @@ def text_table(text: Text, size: int = 0) -> Table:
         return _table(layout, opening, rows, Remarks("sample"))
     if table := labelled_table(lines, content, text):
         return table
-    layout = find_layout(lines, content)
+    layout = find_layout(lines, content, style)
     # The start is taken from after any long run of lost samples.
     second = next((index for index, _ in content if index > layout.first_line), 0)
     start = second if second > layout.first_line + JUDGED_ROWS else layout.first_line

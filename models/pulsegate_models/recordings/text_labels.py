@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -12,11 +13,17 @@ from pulsegate_models.recordings.dates import Stamps
 from pulsegate_models.recordings.names import is_time_name, signal_named
 from pulsegate_models.recordings.recording import Samples
 from pulsegate_models.recordings.table import Table, check_size
-from pulsegate_models.recordings.text_fields import NUMBER, floats, has_content, is_missing
+from pulsegate_models.recordings.text_fields import (
+    NUMBER,
+    floats,
+    forms_of,
+    has_content,
+    is_missing,
+)
 from pulsegate_models.recordings.text_layout import JUDGED_ROWS, Line, preamble
 from pulsegate_models.recordings.text_lines import START_LINES, Text, from_line
 from pulsegate_models.recordings.text_preamble import stated_rate
-from pulsegate_models.recordings.text_remarks import Remarks, ending, is_repeated, says_lost
+from pulsegate_models.recordings.text_remarks import Remarks, ending, is_repeated, runs, says_lost
 
 _NAME = r"[^\W\d][\w+-]{0,40}+(?: [^\W\d][\w+-]{0,40}+){0,3}(?: \d)?(?: ?\([^()\n]{0,20}\))?"
 _OPENING = r'"? ?[:=\[] *"?'
@@ -130,7 +137,9 @@ class _Labels:
         self._patterns = [re.compile(rf"(?:{one.pattern})?.*\n") for one in columns]
         counts = [one.count * (not is_time_name(one.name)) for one in columns]
         self._leader = max(i for i, count in enumerate(counts) if count >= 0.9 * max(counts))
-        self._leading_label = re.compile(_before(columns[self._leader].name or "\0"))
+        label = columns[self._leader].name or "\0"
+        self._leading_label = re.compile(_before(label))
+        self._may_lead = re.compile(_before(*forms_of(label)))
         self._latest = [np.nan] * len(columns)
         self._stamps = [Stamps() for _ in columns]
         self._line = first_line
@@ -155,20 +164,25 @@ class _Labels:
                 known = np.append(self._latest[index], values[is_known])
                 values[is_row], self._latest[index] = known[is_known.cumsum()[is_row]], known[-1]
         if not is_row.all():
-            lines = text.split("\n")
-            for index in np.flatnonzero(~is_row).tolist():
-                is_row[index] = self._is_gap(lines, index)
+            lines, is_of_others = text.split("\n"), cache(self._is_of_others)
+            forms = forms_of(text)
+            odd = [i for i in np.flatnonzero(~is_row).tolist() if not is_of_others(forms[i])]
+            for run in runs(lines, odd):
+                is_row[run.start : run.stop] = self._is_gap(lines, run)
         self._line += len(table)
         return table[is_row]
 
-    def _is_gap(self, lines: list[str], index: int) -> bool:
-        line, number = lines[index], self._line + index + 1
+    def _is_of_others(self, form: str) -> bool:
+        """Whether such a line has only numbers under other labels."""
+        return bool(_PAIR.search(form, 0, _LONGEST_LINE)) and not self._may_lead.match(form)
+
+    def _is_gap(self, lines: list[str], run: range) -> bool:
+        line = lines[run.start]
         if self._leading_label.match(line):
             return True  # with no number after it
-        if _PAIR.search(line[:_LONGEST_LINE]) or not has_content(line):
+        if _PAIR.search(line, 0, _LONGEST_LINE) or not has_content(line):
             return False
         words = re.sub(rf"^\W*{_STAMP}( ->)?", "", line).strip()
-        fault = f"{words[:40]!r} is no labelled number"
-        return is_missing(words) or self._remarks.is_gap(
-            number, words, is_repeated(lines, index), fault
-        )
+        numbers = range(self._line + run.start + 1, self._line + run.stop + 1)
+        is_run, fault = is_repeated(lines, run.start), f"{words[:40]!r} is no labelled number"
+        return is_missing(words) or self._remarks.is_gap(numbers, words, is_run, fault)

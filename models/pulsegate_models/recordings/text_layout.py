@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
 
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.dates import is_stamp
 from pulsegate_models.recordings.names import is_beside_the_signal, is_time_name, signal_named
-from pulsegate_models.recordings.pace import UNIX_TIMES_S, named_units
-from pulsegate_models.recordings.recording import HIGHEST_RATE_HZ
+from pulsegate_models.recordings.pace import named_units
 from pulsegate_models.recordings.table import check_size
 from pulsegate_models.recordings.text_fields import (
     COMMENT_MARKS,
@@ -19,8 +18,8 @@ from pulsegate_models.recordings.text_fields import (
     has_content,
     is_missing,
 )
-from pulsegate_models.recordings.text_marks import find_grouping, find_separator
-from pulsegate_models.recordings.text_preamble import stated_columns, stated_rate
+from pulsegate_models.recordings.text_marks import find_grouping
+from pulsegate_models.recordings.text_preamble import rate_below_start, stated_columns, stated_rate
 from pulsegate_models.recordings.text_remarks import is_report, says_lost
 
 JUDGED_ROWS = 100
@@ -53,8 +52,7 @@ def telling_lines(lines: list[str]) -> list[Line]:
             if not has_content(line):
                 continue
             if (form := line.translate(_NO_DIGITS)) != last:
-                is_lost = says_lost(form) and not is_report(line)
-                last, is_words = form, form == line or is_lost
+                last, is_words = form, form == line or (says_lost(form) and not is_report(line))
             elif is_words:
                 continue
             yield index, line
@@ -66,8 +64,7 @@ def preamble(lines: list[str], first_line: int) -> list[str]:
     return [line.lstrip(COMMENT_MARKS + " ") for line in lines[:first_line]]
 
 
-def find_layout(lines: list[str], content: list[Line]) -> Layout:
-    style = Style(find_separator([line for _, line in content]))
+def find_layout(lines: list[str], content: list[Line], style: Style) -> Layout:
     every = [(index, style.split(line)) for index, line in content]
     # A preamble is among the first lines, and the last are surely data.
     rows = every[: 2 * JUDGED_ROWS] + every[2 * JUDGED_ROWS :][-JUDGED_ROWS:]
@@ -82,8 +79,8 @@ def find_layout(lines: list[str], content: list[Line]) -> Layout:
     usual, width = Counter(numeric[-JUDGED_ROWS:]).most_common(1)[0][0]
     check_size(0, len(usual))
     first = _first_row(rows, shapes, usual, width, style)
-    rate_hz = _rate_in_rows(rows[first:], style)
-    first += 2 if rate_hz else _is_numbered_header(rows[first:], style)
+    rate_hz = rate_below_start([line for _, line in content[:2]]) if len(rows) > 2 else None
+    first = 2 if rate_hz else first + _is_numbered_header(rows[first:], style)
     model = rows[first][1]
     first = _with_lost_rows(rows, shapes, first, usual, style)
 
@@ -132,37 +129,19 @@ def _first_row(
         has_words = any(map(_is_words, fields[width:]))
         below = zip(rows[first + 1 : first + 4], shapes[first + 1 :], strict=False)
         has_header = any(not shape and _names_something(row) for (_, row), shape in below)
-        is_title = dated != [is_stamp(fields[field]) for field in usual] and not _opens(fields)
+        is_title = dated != [is_stamp(fields[field]) for field in usual]
         if not (has_words or has_header or is_title):
             return first
     return alike[0]
 
 
-def _opens(fields: list[str]) -> bool:
-    """Whether each field is the same date, with its time."""
-    return len(set(map(str.strip, fields))) == 1 and bool(re.match(r"\d{4}-.*:", fields[0]))
-
-
-def _rate_in_rows(rows: list[_Row], style: Style) -> float | None:
-    """Some files give each column's start time in the first row, and its rate in the second."""
-    if len(rows) < 4:
-        return None
-    starts, rates, samples = ({style.number(one) for one in fields} for _, fields in rows[:3])
-    if len(starts) > 1 or len(rates) > 1 or not all(abs(one or 0) < 1e6 for one in samples):
-        return None
-    start, rate_hz = starts.pop() or 0, rates.pop() or 0
-    is_start = UNIX_TIMES_S[0] < start < UNIX_TIMES_S[1] or _opens(rows[0][1])
-    return rate_hz if is_start and 0 < rate_hz <= HIGHEST_RATE_HZ else None
-
-
 def _is_numbered_header(rows: list[_Row], style: Style) -> bool:
     """pandas names its columns 0, 1, 2 if nobody else does."""
     fields = rows[0][1]
-    if len(fields) < 2 or len(rows) < JUDGED_ROWS / 2:
+    if fields != list(map(str, range(max(2, len(fields))))) or len(rows) < JUDGED_ROWS / 2:
         return False
     below = [style.number(field_at(row, len(fields) - 1)) or 0 for _, row in rows[1:]]
-    is_unlike = not min(below) <= len(fields) - 1 <= max(below) or any(one % 1 for one in below)
-    return fields == list(map(str, range(len(fields)))) and is_unlike
+    return not min(below) <= len(fields) - 1 <= max(below) or any(one % 1 for one in below)
 
 
 def _with_lost_rows(
@@ -249,9 +228,9 @@ def _widths(
 
 def _grouping(data: list[list[str]], names: dict[int, str], dates: set[int]) -> str:
     columns = {
-        field: [field_at(fields, field) for fields in data]
-        for field in names
-        if field not in dates and not is_beside_the_signal(names[field])
+        field: column
+        for field, column in enumerate(islice(zip_longest(*data, fillvalue=""), max(names) + 1))
+        if field in names and field not in dates and not is_beside_the_signal(names[field])
     }
     # A second of milliseconds is too short to be the file, so 12,004 is not 12.004 of them.
     whole = [

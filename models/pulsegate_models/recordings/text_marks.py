@@ -32,7 +32,7 @@ def find_separator(lines: list[str]) -> str:
     return separator
 
 
-def find_grouping(columns: list[list[str]], whole: list[list[str]]) -> str:
+def find_grouping(columns: list[tuple[str, ...]], whole: list[tuple[str, ...]]) -> str:
     """The mark between thousands, if any, in these columns. The `whole` ones have no fractions."""
     for mark in ",.":
         grouped = re.compile(rf" *-?[1-9]\d{{0,2}}([{mark}]\d{{3}})+ *")
@@ -51,6 +51,6 @@ def find_grouping(columns: list[list[str]], whole: list[list[str]]) -> str:
     return "," if any(map(_nears_a_thousand, columns)) and not is_undecided else ""
 
 
-def _nears_a_thousand(column: list[str]) -> bool:
+def _nears_a_thousand(column: tuple[str, ...]) -> bool:
     """If 998 is among them, 1,002 is its neighbour."""
     return bool(re.search(r"(?m)^ *-?\d{3}$", "\n".join(column)))

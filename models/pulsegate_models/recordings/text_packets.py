@@ -11,13 +11,13 @@ from pulsegate_models.recordings.dates import is_stamp
 from pulsegate_models.recordings.packets import FEWEST_SAMPLES, is_wrapped
 from pulsegate_models.recordings.recording import MOST_CHANNELS
 from pulsegate_models.recordings.text_fields import Style, field_at, has_content
-from pulsegate_models.recordings.text_layout import JUDGED_ROWS, Layout, Line, preamble
-from pulsegate_models.recordings.text_marks import find_separator
+from pulsegate_models.recordings.text_layout import Layout, Line, preamble
 from pulsegate_models.recordings.text_preamble import stated_rate
 
 _LIST_MARKS = str.maketrans("", "", '[]"')
 _LABEL = re.compile(r"(?<![\w:])[A-Za-z_]\w* ?[:=] *")
 _MOST_LEADING = 3  # fields before the samples
+_JUDGED_PACKETS = 60
 _JUDGED_SAMPLES = 8  # of each packet
 
 
@@ -41,9 +41,13 @@ class Packets:
         return "\t".join([*fields[: self.leading], rows])
 
 
-def find_packets(lines: list[str], content: list[Line]) -> tuple[Packets, Layout] | None:
+def find_packets(
+    lines: list[str], content: list[Line], style: Style
+) -> tuple[Packets, Layout] | None:
     """Returns None unless the lines are such. The layout is that of the unwrapped table."""
-    return (_in_one_row(lines, content) or _in_many_rows(lines, content)) if content else None
+    return (
+        (_in_one_row(lines, content) or _in_many_rows(lines, content, style)) if content else None
+    )
 
 
 def _in_one_row(lines: list[str], content: list[Line]) -> tuple[Packets, Layout] | None:
@@ -54,16 +58,16 @@ def _in_one_row(lines: list[str], content: list[Line]) -> tuple[Packets, Layout]
     return Packets(Style(mark), 0), _layout(lines, index, {0: ""}, set())
 
 
-def _in_many_rows(lines: list[str], content: list[Line]) -> tuple[Packets, Layout] | None:
-    style = Style(find_separator([line for _, line in content]))
-
+def _in_many_rows(
+    lines: list[str], content: list[Line], style: Style
+) -> tuple[Packets, Layout] | None:
     def packets(lines: Iterable[Line]) -> Iterator[tuple[int, list[str]]]:
         for index, line in lines:
             fields = _fields(line, style)
             if len(fields) >= FEWEST_SAMPLES and len(style.shape(fields[-2:])) == 2:
                 yield index, fields
 
-    last = content[-JUDGED_ROWS:]
+    last = content[-_JUDGED_PACKETS:]
     rows = [fields for _, fields in packets(last)][:-1]  # the very last may be short
     if 2 * len(rows) <= len(last):
         return None

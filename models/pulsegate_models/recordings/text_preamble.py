@@ -19,6 +19,10 @@ _STATED_RATES = [
     re.compile(rf"(?:{_SAMPLING})(?P<before>)[^\d\n]{{0,40}}{_RATE}(?:hz|гц|{_HERTZ})"),
     re.compile(rf"(?m)^(?P<before>)(?!.*(?:filt|notch|pass))[^\d\n]{{1,60}}{_RATE}(?:{_HERTZ})"),
 ]
+_START_AND_RATE = re.compile(
+    r"(?P<start>[1-3]\d{9}(\.\d+)?|\d{4}-\d\d-\d\d[ T][\d:.]+)(, ?(?P=start))*\n"
+    r"(?P<rate>[1-9]\d{0,3}(\.\d+)?)(, ?(?P=rate))*"
+)
 
 
 def stated_rate(preamble: list[str]) -> float | None:
@@ -31,6 +35,12 @@ def stated_rate(preamble: list[str]) -> float | None:
     # 1.000 Hz is a thousand, but 250.000 Hz is 250.
     is_grouped = not in_khz and re.fullmatch(r"\d[. ]000", digits)
     return float(digits[0] + "000" if is_grouped else digits.split()[0]) * (1000 if in_khz else 1)
+
+
+def rate_below_start(first_lines: list[str]) -> float | None:
+    """Empatica's files have each column's start time on one line, and its rate on the next."""
+    stated = _START_AND_RATE.fullmatch("\n".join(map(str.strip, first_lines)))
+    return float(stated["rate"]) if stated else None
 
 
 def stated_columns(preamble: list[str]) -> list[str]:

@@ -1,7 +1,9 @@
 """Words among the samples: which stand for a lost sample, and which are only said in passing."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from pulsegate_models.errors import BadInput
 
@@ -39,36 +41,43 @@ def is_repeated(lines: list[str], index: int) -> bool:
     return bool(words) and any(ending(line).strip() == words for line in beside)
 
 
+def runs(lines: list[str], indices: list[int]) -> Iterator[range]:
+    """Groups the indices of equal lines that follow each other, to judge each run only once."""
+    for _, run in groupby(enumerate(indices), lambda one: (one[1] - one[0], lines[one[1]])):
+        own = list(run)
+        yield range(own[0][1], own[-1][1] + 1)
+
+
 @dataclass
 class _Tally:
+    unit: str
     count: int = 0
     first: str = ""
 
-    def add(self, described: str) -> None:
-        self.count += 1
-        self.first = self.first or described
+    def add(self, numbers: range, described: str) -> None:
+        self.count += len(numbers)
+        self.first = self.first or f"{self.unit} {numbers[0]}: {described}"
 
 
 class Remarks:
     """Judges the lines that hold no sample, and counts them so that none goes unmentioned."""
 
     def __init__(self, unit: str = "line") -> None:
-        self._unit = unit
-        self._gaps, self._skipped, self._faults = _Tally(), _Tally(), _Tally()
+        self._gaps, self._skipped, self._faults = _Tally(unit), _Tally(unit), _Tally(unit)
 
-    def is_gap(self, number: int, words: str, is_run: bool, fault: str) -> bool:
+    def is_gap(self, numbers: range, words: str, is_run: bool, fault: str) -> bool:
         """Whether these words took a sample's place. In any language, such words come in runs."""
         is_said = is_report(words)
         is_gap = not is_said and (says_lost(words) or (is_run and not re.search(r"\d", words)))
         if not (is_said or is_gap):
-            self._faults.add(f"{self._unit} {number}: {fault}")
-        (self._gaps if is_gap else self._skipped).add(f"{self._unit} {number}: {words[:40]!r}")
+            self._faults.add(numbers, fault)
+        (self._gaps if is_gap else self._skipped).add(numbers, repr(words[:40]))
         return is_gap
 
-    def damaged(self, number: int, fault: str) -> None:
-        """Counts a row that cannot be trusted, and becomes a gap."""
-        self._faults.add(described := f"{self._unit} {number}: {fault}")
-        self._gaps.add(described)
+    def damaged(self, numbers: range, fault: str) -> None:
+        """Counts rows that cannot be trusted, and become gaps."""
+        self._faults.add(numbers, fault)
+        self._gaps.add(numbers, fault)
 
     def check(self, rows: int) -> None:
         """Many faults mean that the table was misunderstood."""
@@ -79,7 +88,7 @@ class Remarks:
     def warnings(self) -> list[str]:
         tallies = {"read as gaps": self._gaps, "skipped": self._skipped}
         return [
-            f"{self._unit}s {fate}: {tally.count}, from {tally.first}"
+            f"{tally.unit}s {fate}: {tally.count}, from {tally.first}"
             for fate, tally in tallies.items()
             if tally.count
         ]

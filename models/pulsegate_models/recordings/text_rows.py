@@ -5,11 +5,11 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import compress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pulsegate_models.recordings.dates import STAMP_TEXT, Stamps, is_stamp
 from pulsegate_models.recordings.recording import Samples
@@ -17,7 +17,7 @@ from pulsegate_models.recordings.text_fields import (
     NUMBER,
     SPREADSHEET_ERROR,
     field_at,
-    floats,
+    forms_of,
     has_content,
     is_missing,
 )
@@ -27,10 +27,12 @@ from pulsegate_models.recordings.text_remarks import (
     ending,
     is_repeated,
     is_report,
+    runs,
     says_lost,
 )
 
 _LONGEST_FOOTER = 20  # lines
+_PLAIN = re.compile(rf" *({NUMBER}|nan|NaN)? *")
 _WORDS = re.compile(r"[^\W\d]{2}|^\D*$")
 
 _Columns = dict[int, Any]  # by field: numbers, or the text of dates
@@ -48,7 +50,6 @@ class Rows:
         self._parsed = sorted({*fields, min(layout.names)})
         self._stamps = {field: Stamps() for field in layout.dates if field in fields}
         self._line = layout.first_line  # the index of the next
-        self._row = re.compile(rf"{self._row_pattern()}\n|(.*\n)")
 
     def blocks(self, text: Iterator[str]) -> Iterator[Samples]:
         """The text starts at the first row."""
@@ -72,83 +73,93 @@ class Rows:
         try:
             columns = self._all_at_once(plain, lines)
         except ValueError:
-            columns = self._line_by_line(text, plain)
+            columns = self._sorted_out(text, plain, lines)
         self._line += len(lines)
         columns |= {field: stamps.seconds(columns[field]) for field, stamps in self._stamps.items()}
         return np.stack([columns[field] for field in self._fields], axis=1, dtype=np.float64)
 
     def _all_at_once(self, text: str, lines: list[str]) -> _Columns:
-        """NumPy is many times faster, but reads only text in which every line is a whole row."""
-        if "%" in text or "/" in text:
+        """Raises `ValueError` unless every line is a whole row."""
+        if not self._layout.width:  # then NumPy cannot tell which rows are too wide
+            mark = self._style.separator.encode()
+            marks = text.encode().translate(None, bytes(set(range(256)) - {*mark, *b"\n"}))
+            if mark == b" " or mark * self._layout.widths[-1] in marks:
+                raise ValueError("a row may be too wide")
+        if "%" in text or ("/" in text and "//" in text):
             lines = list(filter(has_content, lines))
-        if not self._layout.width:
-            self._check_widths(text)
-        table = None
-        if "." not in text:  # NumPy reads integers, as most loggers write them, five times faster
-            with suppress(ValueError):
-                table = self._parted(lines, "i8")
-        table = self._parted(lines, "d") if table is None else table
-        columns = {field: table[str(field)] for field in self._parsed}
+        columns = self._parted(lines, "." in text, self._layout.width)
         for field in self._layout.dates & columns.keys():
             if (np.strings.find(columns[field], ":") < 0).any():
                 raise ValueError("a line has no time")
         return columns
 
-    def _check_widths(self, text: str) -> None:
-        """Where rows differ in width, NumPy cannot tell which are too wide."""
-        mark = self._style.separator.encode()
-        marks = text.encode().translate(None, bytes(set(range(256)) - {*mark, *b"\n"}))
-        if mark == b" " or mark * self._layout.widths[-1] in marks:
-            raise ValueError("a row may be too wide")
-
-    def _parted(self, lines: list[str], number_type: str) -> NDArray[Any]:
-        types = {i: STAMP_TEXT if i in self._layout.dates else number_type for i in self._parsed}
-        fields = range(self._layout.width) if self._layout.width else self._parsed
-        with warnings.catch_warnings(action="ignore"):  # of there being no rows
-            warnings.simplefilter("error", DeprecationWarning)  # an older NumPy would round 5e-1
-            return np.loadtxt(
-                lines,
-                [(str(field), types.get(field, "U1")) for field in fields],
-                delimiter=self._style.separator.strip(" ") or None,
-                usecols=None if self._layout.width else fields,
-                quotechar='"',
-                ndmin=1,
-            )
-
-    def _row_pattern(self) -> str:
-        """Matches most rows that are in order, with a group for each field that is parsed."""
-        mark, widths = re.escape(self._style.separator), self._layout.widths
-        is_spaced = self._style.separator == " "
-        between, pad, some = (r"[ \t]+", "", "") if is_spaced else (mark, " *+", "?")
-        text = rf'[^{mark}"\n]' if not is_spaced else r'[^\s"]'
-        fields = []
-        for field in range(max(widths[0], self._parsed[-1] + 1)):
-            if field not in self._parsed:
-                fields.append(rf'(?:"[^"\n]*"|{text}++){some}')
-            elif field in self._layout.dates:
-                fields.append(rf'"?(?=[^{mark}\n]*\d:\d)({text}++)"?')
-            else:
-                fields.append(rf'{pad}"?({NUMBER}|nan){some}"?{pad}')
-        rest = rf"(?:{between}{text}*+){{0,{max(0, widths[-1] - len(fields))}}}"
-        return rf"(?![ \t]*[#%/])(?=.*\d) *+{between.join(fields)}{rest}[ \t]*"
-
-    def _line_by_line(self, text: str, plain: str) -> _Columns:
-        *found, odd = zip(*self._row.findall(plain + "\n"), strict=True)
-        columns = {
-            field: list(texts) if field in self._layout.dates else floats(texts)
-            for field, texts in zip(self._parsed, found, strict=True)
-        }
-        lines, is_kept = text.split("\n"), np.ones(len(odd), bool)
-        for index in compress(range(len(odd)), odd):
-            row = self._odd_row(lines, index)
-            is_kept[index] = row is not None
+    def _sorted_out(self, text: str, plain: str, lines: list[str]) -> _Columns:
+        """NumPy reads the whole rows, ten times faster than a look at each of the others."""
+        is_whole = list(map(cache(self._is_whole), forms_of(plain)))
+        whole, is_kept = list(compress(lines, is_whole)), np.array(is_whole)
+        try:
+            found = self._parted(whole, "." in plain, comments=None)
+        except ValueError:  # some cells are empty
+            converters = dict.fromkeys(set(self._parsed) - self._layout.dates, _number_or_gap)
+            found = self._parted(whole, True, comments=None, converters=converters)
+        columns = {}
+        for field, values in found.items():
+            blank = np.array("", STAMP_TEXT) if field in self._layout.dates else np.nan
+            columns[field] = np.full(len(lines), blank)
+            columns[field][is_kept] = values
+        written = text.split("\n")
+        for run in runs(written, np.flatnonzero(~is_kept).tolist()):
+            row = self._odd_row(written, run)
+            is_kept[run.start : run.stop] = row is not None
             for field, value in (row or {}).items():
-                columns[field][index] = value
-        return {field: np.asarray(column)[is_kept] for field, column in columns.items()}
+                columns[field][run.start : run.stop] = value
+        return {field: column[is_kept] for field, column in columns.items()}
 
-    def _odd_row(self, lines: list[str], index: int) -> _Columns | None:
-        """The fields that can be trusted, or None if the line does not stand for a sample."""
-        line, number, widths = lines[index], self._line + index + 1, self._layout.widths
+    def _is_whole(self, line: str) -> bool:
+        """Whether NumPy would read this line as `_odd_row` does."""
+        fields, widths = self._style.split(line), self._layout.widths
+        extra = fields[widths[-1] :]
+        has_loose_quote = line.count('"') % 2 or (self._style.separator != " " and ' "' in line)
+        return (
+            has_content(line)
+            and len(fields) >= max(widths[0], self._parsed[-1] + 1)
+            and not (has_loose_quote or self._style.shape(extra) or is_report(" ".join(extra)))
+            and all(
+                (is_stamp if field in self._layout.dates else _PLAIN.fullmatch)(fields[field])
+                for field in self._parsed
+            )
+        )
+
+    def _parted(
+        self, lines: list[str], has_fractions: bool, width: int | None = None, **options: Any
+    ) -> _Columns:
+        """Given a width, it raises `ValueError` if any row has another."""
+        fields = range(width) if width else self._parsed
+
+        def loaded(number: str) -> _Columns:
+            types = {i: STAMP_TEXT if i in self._layout.dates else number for i in self._parsed}
+            with warnings.catch_warnings(action="ignore"):  # of there being no rows
+                warnings.simplefilter("error", DeprecationWarning)  # an old NumPy would round 5e-1
+                table = np.loadtxt(
+                    lines,
+                    [(str(field), types.get(field, "U1")) for field in fields],
+                    delimiter=self._style.separator.strip(" ") or None,
+                    usecols=None if width else fields,
+                    quotechar='"',
+                    ndmin=1,
+                    **options,
+                )
+            return {field: table[str(field)] for field in self._parsed}
+
+        if not has_fractions:  # NumPy reads integers, as most loggers write them, five times faster
+            with suppress(ValueError):
+                return loaded("i8")
+        return loaded("d")
+
+    def _odd_row(self, lines: list[str], run: range) -> _Columns | None:
+        """The fields that can be trusted in these equal lines, or None if they are no samples."""
+        line, widths = lines[run.start], self._layout.widths
+        numbers = range(self._line + run.start + 1, self._line + run.stop + 1)
         if not has_content(line) or self._is_header(fields := self._style.split(line)):
             return None
         row = {field: self._value(field_at(fields, field), field) for field in self._parsed}
@@ -157,7 +168,7 @@ class Rows:
             extra = fields[widths[-1] :]
             if len(fields) < widths[0] or self._style.shape(extra):
                 fault = f"has {len(fields)} fields, not {self._layout.width or widths[-1]}"
-                self._remarks.damaged(number, f"{line[:40]!r} {fault}")
+                self._remarks.damaged(numbers, f"{line[:40]!r} {fault}")
                 return {}
             if not is_report(" ".join(extra)):
                 return row  # with at most a note after it
@@ -172,9 +183,9 @@ class Rows:
             is_one_cell and self._style.shape(fields[unread:]) and not says_lost(words)
         )
         if is_amid_numbers or SPREADSHEET_ERROR.match(words) or not _WORDS.search(words):
-            self._remarks.damaged(number, fault)
+            self._remarks.damaged(numbers, fault)
             return {}
-        if not self._remarks.is_gap(number, words, is_repeated(lines, index), fault):
+        if not self._remarks.is_gap(numbers, words, is_repeated(lines, run.start), fault):
             return None
         return {i: one for i, one in row.items() if one is not None and (i < unread or is_one_cell)}
 
@@ -201,3 +212,7 @@ class Rows:
             if is_row or (fields and says_lost(ending(lines[count - 1]))):
                 return "\n".join(lines[:count])
         return "\n".join(lines)
+
+
+def _number_or_gap(field: str) -> float:
+    return float(field.strip() or "nan")
