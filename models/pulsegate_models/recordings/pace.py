@@ -55,7 +55,7 @@ def judge_pace(name: str, times: Samples, samples: Samples, is_dated: bool) -> P
         return 1 if is_dated else _units(name, step, times[rows][-1:])
 
     is_steady = _mean(abs(steps - usual) <= usual / 2) >= 0.75
-    has_packets = is_steady and np.count_nonzero(steps < usual / 2) >= 3
+    has_packets = is_steady and bool(np.count_nonzero(steps < usual / 2) >= 3)
     pauses = steps > _PAUSE * usual
     within = _mean(steps[~pauses])
     is_lost = None

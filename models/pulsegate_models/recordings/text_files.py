@@ -14,6 +14,7 @@ from pulsegate_models.recordings.text_layout import (
     Layout,
     Line,
     find_layout,
+    is_remark,
     telling_lines,
 )
 from pulsegate_models.recordings.text_lines import START_LINES, Text, from_line, text_of
@@ -50,9 +51,9 @@ def text_table(text: Text, size: int = 0) -> Table:
     if table := labelled_table(lines, content, text):
         return table
     layout = find_layout(lines, content, style)
-    # The start is taken from after any long run of lost samples.
-    second = next((index for index, _ in content if index > layout.first_line), 0)
-    start = second if second > layout.first_line + JUDGED_ROWS else layout.first_line
+    # The columns are told apart by their samples, so any that were lost at first are left out.
+    whole = (i for i, line in content if i >= layout.first_line and not is_remark(line))
+    start = next(whole, layout.first_line)
     opening = lines[start : start + START_LINES]
     return _table(layout, opening, lambda: from_line(text(), layout.first_line), Remarks())
 

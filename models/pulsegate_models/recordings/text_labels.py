@@ -52,7 +52,7 @@ def labelled_table(lines: list[str], content: list[Line], text: Text) -> Table |
         return None
     pairs = {index: _PAIR.findall(line[:_LONGEST_LINE]) for index, line in content}
     counts = Counter(name for found in pairs.values() for name in dict(found))
-    counts = Counter({name: count for name, count in counts.items() if count > len(pairs) / 50})
+    counts = Counter({name: count for name, count in counts.items() if count > 1 + len(pairs) / 50})
     if not counts:
         return None
     check_size(0, len(counts))
@@ -71,9 +71,7 @@ def labelled_table(lines: list[str], content: list[Line], text: Text) -> Table |
     first = next(
         index
         for index, line in content
-        if any(counts[name] > 1 for name, _ in pairs[index])
-        or index == models[0]
-        or says_lost(ending(line))
+        if any(name in counts for name, _ in pairs[index]) or says_lost(ending(line))
     )
     remarks = Remarks()
 

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, zip_longest
+from functools import cache
+from itertools import chain, islice, zip_longest
 
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.dates import is_stamp
@@ -15,6 +15,7 @@ from pulsegate_models.recordings.text_fields import (
     COMMENT_MARKS,
     Style,
     field_at,
+    forms_of,
     has_content,
     is_missing,
 )
@@ -24,11 +25,11 @@ from pulsegate_models.recordings.text_remarks import is_report, says_lost
 
 JUDGED_ROWS = 100
 _LONGEST_PREAMBLE = 1500  # lines, with the rows that are judged
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 _EMPATICA_BVP_HZ = 64
 
 Line = tuple[int, str]  # with its index
-_Row = tuple[int, list[str]]
+_Row = list[str]
+_Shape = tuple[int, ...]  # the fields that hold a number or a time
 
 
 @dataclass(frozen=True)
@@ -45,19 +46,26 @@ class Layout:
 
 def telling_lines(lines: list[str]) -> list[Line]:
     """The first lines with content. A run of `!`, or of any other words, counts as one."""
+    content: list[Line] = []
+    for start in range(0, len(lines), _LONGEST_PREAMBLE):
+        part = lines[start : start + _LONGEST_PREAMBLE]
+        forms = forms_of("\n".join(part))
+        filled = {form for form in set(forms) if has_content(form)}
+        wordy = set(filter(is_remark, filled))
+        content += [
+            (start + i, part[i])
+            for i, form in enumerate(forms)
+            if form in filled and not (i and form in wordy and form == forms[i - 1])
+        ]
+        if len(content) >= _LONGEST_PREAMBLE - JUDGED_ROWS:
+            break
+    return content[:_LONGEST_PREAMBLE]
 
-    def telling() -> Iterator[Line]:
-        last, is_words = None, False
-        for index, line in enumerate(lines):
-            if not has_content(line):
-                continue
-            if (form := line.translate(_NO_DIGITS)) != last:
-                last, is_words = form, form == line or (says_lost(form) and not is_report(line))
-            elif is_words:
-                continue
-            yield index, line
 
-    return list(islice(telling(), _LONGEST_PREAMBLE))
+def is_remark(line: str) -> bool:
+    """Whether it has only words, or says that a sample was lost."""
+    words = re.sub(r"\d+", "", line)
+    return words == line or (says_lost(words) and not is_report(line))
 
 
 def preamble(lines: list[str], first_line: int) -> list[str]:
@@ -65,71 +73,86 @@ def preamble(lines: list[str], first_line: int) -> list[str]:
 
 
 def find_layout(lines: list[str], content: list[Line], style: Style) -> Layout:
-    every = [(index, style.split(line)) for index, line in content]
+    texts = [line for _, line in content]
+    forms = forms_of("\n".join(texts))
     # A preamble is among the first lines, and the last are surely data.
-    rows = every[: 2 * JUDGED_ROWS] + every[2 * JUDGED_ROWS :][-JUDGED_ROWS:]
-    shapes = [style.shape(fields) for _, fields in rows]
-    numeric = [
-        (shape, len(fields))
-        for shape, (_, fields) in zip(shapes, rows, strict=True)
-        if not all(is_stamp(fields[field]) for field in shape)
+    judged = [
+        *range(len(content))[: 2 * JUDGED_ROWS],
+        *range(2 * JUDGED_ROWS, len(content))[-JUDGED_ROWS:],
     ]
-    if not numeric:
-        raise BadInput("there are no rows of numbers in it")
-    usual, width = Counter(numeric[-JUDGED_ROWS:]).most_common(1)[0][0]
-    check_size(0, len(usual))
-    first = _first_row(rows, shapes, usual, width, style)
-    rate_hz = rate_below_start([line for _, line in content[:2]]) if len(rows) > 2 else None
-    first = 2 if rate_hz else first + _is_numbered_header(rows[first:], style)
-    model = rows[first][1]
-    first = _with_lost_rows(rows, shapes, first, usual, style)
+    rows = [style.split(texts[i]) for i in judged]
+    shape_of = cache(lambda form: style.shape(style.split(form)))
+    shapes = [shape_of(forms[i]) for i in judged]
+    usual, width = _usual_shape(rows, shapes)
+    rate_hz = rate_below_start(texts[:2]) if len(rows) > 2 else None
+    whole = 2 if rate_hz else _first_whole_row(rows, shapes, usual, width)
+    whole += _is_numbered_header(rows[whole:], style)
+    first = _with_lost_rows(rows, shapes, whole, usual, style)
+    first_line = content[judged[first]][0]
 
-    above = preamble(lines, rows[first][0])
-    header = _header([line for line in above if has_content(line)], model, usual, style)
+    above = preamble(lines, first_line)
+    header = _header([line for line in above if has_content(line)], rows[whole], usual, style)
     header = ["BVP"] if (rate_hz, width) == (_EMPATICA_BVP_HZ, 1) else header
     header = stated_columns(above) or header
-    seen = Counter(
-        field for shape in shapes[first:] if usual[0] in shape or len(shape) > 1 for field in shape
-    )
+
+    examples = dict(zip(forms, texts, strict=False))
+    kinds = [
+        (style.split(examples[form]), count)
+        for form, count in Counter(forms[judged[first] :]).items()
+    ]
+    widths, is_uniform = _widths(kinds, usual, width, len(header))
     names = {
         field: field_at(header, field)
-        for field in sorted(seen)
-        if seen[field] > len(shapes[first:]) / 50 or field in usual
+        for field in _fields(shapes[first:], usual)
+        if field < widths[-1]
     }
-    data = [fields for index, fields in every if index >= rows[first][0]]
-    dates = {field for fields in data[-20:] for field in names if is_stamp(field_at(fields, field))}
-    widths, is_uniform = _widths(data, usual, width, len(header), style)
-    names = {field: name for field, name in names.items() if field < widths[-1]}
+    dates = {
+        field for row in rows[first:][-20:] for field in names if is_stamp(field_at(row, field))
+    }
+    grouping = _grouping(rows[first:] + [row for row, _ in kinds], names, dates)
     return Layout(
-        replace(style, grouping=_grouping(data, names, dates)),
-        rows[first][0],
+        replace(style, grouping=grouping),
+        first_line,
         header,
         names,
-        frozenset(dates & names.keys()),
+        frozenset(dates),
         rate_hz or stated_rate(above),
         widths,
         width if is_uniform else None,
     )
 
 
-def _first_row(
-    rows: list[_Row],
-    shapes: list[tuple[int, ...]],
-    usual: tuple[int, ...],
-    width: int,
-    style: Style,
-) -> int:
+def _usual_shape(rows: list[_Row], shapes: list[_Shape]) -> tuple[_Shape, int]:
+    """Which fields hold numbers in most rows, and how many fields those rows have."""
+    numeric = (
+        (shape, len(row))
+        for shape, row in zip(reversed(shapes), reversed(rows), strict=True)
+        if not all(is_stamp(row[field]) for field in shape)
+    )
+    if not (last := list(islice(numeric, JUDGED_ROWS))):
+        raise BadInput("there are no rows of numbers in it")
+    usual, width = Counter(reversed(last)).most_common(1)[0][0]
+    check_size(0, len(usual))
+    return usual, width
+
+
+def _fields(shapes: list[_Shape], usual: _Shape) -> list[int]:
+    """Those that hold a number in more than a few rows."""
+    seen = Counter(
+        chain.from_iterable(shape for shape in shapes if usual[0] in shape or len(shape) > 1)
+    )
+    return sorted({*usual, *(field for field, count in seen.items() if count > len(shapes) / 50)})
+
+
+def _first_whole_row(rows: list[_Row], shapes: list[_Shape], usual: _Shape, width: int) -> int:
     """The first that is like the rest. A number with a header close below it is preamble."""
     alike = [i for i, shape in enumerate(shapes) if set(usual) <= set(shape)]
-    if len(alike) < JUDGED_ROWS / 2:
-        return alike[0]
-    dated = [is_stamp(rows[alike[-1]][1][field]) for field in usual]
-    for first in alike[:20]:
-        fields = rows[first][1]
-        has_words = any(map(_is_words, fields[width:]))
+    dated = [is_stamp(rows[alike[-1]][field]) for field in usual]
+    for first in alike[:20] if len(alike) >= JUDGED_ROWS / 2 else ():
+        has_words = any(map(_is_words, rows[first][width:]))
         below = zip(rows[first + 1 : first + 4], shapes[first + 1 :], strict=False)
-        has_header = any(not shape and _names_something(row) for (_, row), shape in below)
-        is_title = dated != [is_stamp(fields[field]) for field in usual]
+        has_header = any(not shape and _names_something(row) for row, shape in below)
+        is_title = dated != [is_stamp(rows[first][field]) for field in usual]
         if not (has_words or has_header or is_title):
             return first
     return alike[0]
@@ -137,24 +160,24 @@ def _first_row(
 
 def _is_numbered_header(rows: list[_Row], style: Style) -> bool:
     """pandas names its columns 0, 1, 2 if nobody else does."""
-    fields = rows[0][1]
-    if fields != list(map(str, range(max(2, len(fields))))) or len(rows) < JUDGED_ROWS / 2:
+    last = len(rows[0]) - 1
+    if not last or rows[0] != list(map(str, range(last + 1))) or len(rows) < JUDGED_ROWS / 2:
         return False
-    below = [style.number(field_at(row, len(fields) - 1)) or 0 for _, row in rows[1:]]
-    return not min(below) <= len(fields) - 1 <= max(below) or any(one % 1 for one in below)
+    below = [style.number(field_at(row, last)) or 0 for row in rows[1:]]
+    return not min(below) <= last <= max(below) or any(one % 1 for one in below)
 
 
 def _with_lost_rows(
     rows: list[_Row],
-    shapes: list[tuple[int, ...]],
+    shapes: list[_Shape],
     first: int,
-    usual: tuple[int, ...],
+    usual: _Shape,
     style: Style,
 ) -> int:
     """Where the data starts, if the rows just above the first whole one lack some samples."""
-    while first and _has_gaps(rows[first - 1][1], usual[-1] + 1, style):
+    while first and _has_gaps(rows[first - 1], usual[-1] + 1, style):
         first -= 1
-    if first > 1 and shapes[first - 1] and _is_surely_header(rows[first - 2][1]):
+    if first > 1 and shapes[first - 1] and _is_surely_header(rows[first - 2]):
         first -= 1  # a first row with a fault in it is no preamble
     return first
 
@@ -187,7 +210,7 @@ def _is_surely_header(fields: list[str]) -> bool:
     )
 
 
-def _header(above: list[str], row: list[str], usual: tuple[int, ...], style: Style) -> list[str]:
+def _header(above: list[str], row: list[str], usual: _Shape, style: Style) -> list[str]:
     """The columns' names. It may be a comment, and a row of units may come after it."""
     # With spaces between fields, a date and its time are two, under one name.
     split_date = style.separator == " " and bool(re.search(r"\d[-/.]\d+[-/.]\d", row[0]))
@@ -210,16 +233,15 @@ def _header(above: list[str], row: list[str], usual: tuple[int, ...], style: Sty
 
 
 def _widths(
-    data: list[list[str]], usual: tuple[int, ...], width: int, named: int, style: Style
+    kinds: list[tuple[_Row, int]], usual: _Shape, width: int, named: int
 ) -> tuple[range, bool]:
     """How many fields a row may have, and whether nearly all have the usual number."""
-    others = Counter(
-        len(fields)
-        for fields in data
-        if len(fields) != width
-        and not any(map(_is_words, [field_at(fields, usual[0]), *fields[width:]]))
-    )
-    shorter = [one for one, count in others.items() if one < width and count > 1 + len(data) / 50]
+    others: Counter[int] = Counter()
+    for row, count in kinds:
+        if len(row) != width and not any(map(_is_words, [field_at(row, usual[0]), *row[width:]])):
+            others[len(row)] += count
+    common = 1 + sum(count for _, count in kinds) / 50
+    shorter = [one for one, count in others.items() if one < width and count > common]
     # Without a header, a field that only some rows have is told from damage by coming again.
     longer = [one for one, count in others.items() if one > width and count >= 3 and not named]
     widths = range(min([usual[-1] + 1, *shorter]), max([width, named, *longer]) + 1)

@@ -53,4 +53,4 @@ def find_grouping(columns: list[tuple[str, ...]], whole: list[tuple[str, ...]]) 
 
 def _nears_a_thousand(column: tuple[str, ...]) -> bool:
     """If 998 is among them, 1,002 is its neighbour."""
-    return bool(re.search(r"(?m)^ *-?\d{3}$", "\n".join(column)))
+    return bool(re.search(r"\n *-?\d{3}\n", "\n".join(["", *column, ""])))

@@ -44,14 +44,14 @@ def rate_below_start(first_lines: list[str]) -> float | None:
 
 
 def stated_columns(preamble: list[str]) -> list[str]:
-    """From a line of JSON that gives each device's columns and sensors, as OpenSignals writes."""
+    """The sensors' names, from a line of JSON that describes each device, as OpenSignals writes."""
     for line in preamble:
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             names = []
             for device in json.loads(line).values():
                 sensors = dict(zip(device["label"], device["sensor"], strict=False))
                 names += [
-                    f"{sensors[port]} ({port})" if port in sensors else str(port)
+                    f"{sensors[port]} ({port})" if port in sensors else ""
                     for port in device["column"]
                 ]
             return names

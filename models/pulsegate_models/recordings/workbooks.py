@@ -24,7 +24,9 @@ def open_workbook(path: Path) -> Table:
         if _unpacked_size(path) > _LARGEST_UNPACKED:
             raise BadInput(f"it unpacks to over {_LARGEST_UNPACKED // 2**30} GiB; save it as CSV")
         with CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            ]
     tables, refusals = {}, []
     for sheet in sorted(sheets, key=lambda sheet: -sheet.height):
         try:
