@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from pulsegate_models.errors import BadInput
-from pulsegate_models.recordings import Recording, columns, read, text_lines, text_rows
+from pulsegate_models.recordings import Recording, columns, read
+from pulsegate_models.recordings.text.rows import Rows
 
 VALUES = [0.5, -1.25, 3.0, 2.5, -0.75]
 
@@ -113,8 +114,8 @@ def test_numpy_reads_what_a_look_at_each_line_does(saved, row, monkeypatch):
     path = saved("\n".join(lines).replace("ecg:NA", "NA"))
     quick = read(path)
     assert (quick.rate_hz, len(quick), quick.missing_samples("ecg")) == (250, 3000, 1)
-    monkeypatch.setattr(text_rows.Rows, "_all_at_once", Mock(side_effect=ValueError))
-    monkeypatch.setattr(text_rows.Rows, "_is_whole", Mock(return_value=False))
+    monkeypatch.setattr(Rows, "_all_at_once", Mock(side_effect=ValueError))
+    monkeypatch.setattr(Rows, "_is_whole", Mock(return_value=False))
     np.testing.assert_array_equal(read(path).ecg, quick.ecg)
 
 
@@ -246,8 +247,8 @@ def test_infrared_is_taken_before_red(saved):
 
 
 def test_a_long_file_reads_as_its_parts_do(saved, monkeypatch, caplog):
-    monkeypatch.setattr(text_lines, "_HEAD", 3000)
-    monkeypatch.setattr(text_lines, "_BLOCK", 4000)
+    monkeypatch.setattr("pulsegate_models.recordings.text.lines._HEAD", 3000)
+    monkeypatch.setattr("pulsegate_models.recordings.text.lines._BLOCK", 4000)
     monkeypatch.setattr(columns, "_LONG", 600)
     rows = [*range(1200), *range(1300, 2000)]
     text = stamped(clock(MIDNIGHT, "%H:%M:%S.%f"), rows).replace(

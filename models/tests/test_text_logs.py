@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pulsegate_models.errors import BadInput
-from pulsegate_models.recordings import read, text_lines
+from pulsegate_models.recordings import read
 from pulsegate_models.synthetic import synthetic_wearer
 
 
@@ -40,7 +40,7 @@ def without(span):
 @pytest.fixture
 def in_parts(monkeypatch):
     """A file is read in several parts, as a long one would be."""
-    monkeypatch.setattr(text_lines, "_HEAD", 9000)
+    monkeypatch.setattr("pulsegate_models.recordings.text.lines._HEAD", 9000)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pulsegate_models.recordings.array_files import open_mat, open_npy, open_npz
 from pulsegate_models.recordings.edf_files import open_edf
 from pulsegate_models.recordings.json_files import open_json
 from pulsegate_models.recordings.table import Table
-from pulsegate_models.recordings.text_files import open_text
+from pulsegate_models.recordings.text import open_text
 from pulsegate_models.recordings.wfdb_files import open_wfdb, wfdb_files, wfdb_header
 from pulsegate_models.recordings.workbooks import open_workbook
 

@@ -11,7 +11,7 @@ from typing import Any
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.names import signal_named
 from pulsegate_models.recordings.table import Table, readable, spans
-from pulsegate_models.recordings.text_files import text_table
+from pulsegate_models.recordings.text import text_table
 
 _LARGEST_UNPACKED = 2**30
 

@@ -11,7 +11,7 @@ from pulsegate_models.recordings.dates import is_stamp
 from pulsegate_models.recordings.names import is_beside_the_signal, is_time_name, signal_named
 from pulsegate_models.recordings.pace import named_units
 from pulsegate_models.recordings.table import check_size
-from pulsegate_models.recordings.text_fields import (
+from pulsegate_models.recordings.text.fields import (
     COMMENT_MARKS,
     Style,
     field_at,
@@ -19,9 +19,9 @@ from pulsegate_models.recordings.text_fields import (
     has_content,
     is_missing,
 )
-from pulsegate_models.recordings.text_marks import find_grouping
-from pulsegate_models.recordings.text_preamble import rate_below_start, stated_columns, stated_rate
-from pulsegate_models.recordings.text_remarks import is_report, says_lost
+from pulsegate_models.recordings.text.marks import find_grouping
+from pulsegate_models.recordings.text.preamble import rate_below_start, stated_columns, stated_rate
+from pulsegate_models.recordings.text.remarks import is_report, says_lost
 
 JUDGED_ROWS = 100
 _LONGEST_PREAMBLE = 1500  # lines, with the rows that are judged

@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
-from pulsegate_models.recordings.text_fields import SURELY_GROUPED
-from pulsegate_models.recordings.text_remarks import says_lost
+from pulsegate_models.recordings.text.fields import SURELY_GROUPED
+from pulsegate_models.recordings.text.remarks import says_lost
 
 _DECIMAL_COMMA = re.compile(r'[ "]*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?[ "]*')  # noqa: RUF001
 _JUDGED_LINES = 100

@@ -13,7 +13,7 @@ import numpy as np
 
 from pulsegate_models.recordings.dates import STAMP_TEXT, Stamps, is_stamp
 from pulsegate_models.recordings.recording import Samples
-from pulsegate_models.recordings.text_fields import (
+from pulsegate_models.recordings.text.fields import (
     NUMBER,
     SPREADSHEET_ERROR,
     field_at,
@@ -21,8 +21,8 @@ from pulsegate_models.recordings.text_fields import (
     has_content,
     is_missing,
 )
-from pulsegate_models.recordings.text_layout import Layout
-from pulsegate_models.recordings.text_remarks import (
+from pulsegate_models.recordings.text.layout import Layout
+from pulsegate_models.recordings.text.remarks import (
     Remarks,
     ending,
     is_repeated,

@@ -10,9 +10,9 @@ import numpy as np
 from pulsegate_models.recordings.dates import is_stamp
 from pulsegate_models.recordings.packets import FEWEST_SAMPLES, is_wrapped
 from pulsegate_models.recordings.recording import MOST_CHANNELS
-from pulsegate_models.recordings.text_fields import Style, field_at, has_content
-from pulsegate_models.recordings.text_layout import Layout, Line, preamble
-from pulsegate_models.recordings.text_preamble import stated_rate
+from pulsegate_models.recordings.text.fields import Style, field_at, has_content
+from pulsegate_models.recordings.text.layout import Layout, Line, preamble
+from pulsegate_models.recordings.text.preamble import stated_rate
 
 _LIST_MARKS = str.maketrans("", "", '[]"')
 _LABEL = re.compile(r"(?<![\w:])[A-Za-z_]\w* ?[:=] *")

@@ -7,9 +7,9 @@ from pathlib import Path
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.recording import Samples
 from pulsegate_models.recordings.table import START_ROWS, Table, check_size
-from pulsegate_models.recordings.text_fields import Style
-from pulsegate_models.recordings.text_labels import labelled_table
-from pulsegate_models.recordings.text_layout import (
+from pulsegate_models.recordings.text.fields import Style
+from pulsegate_models.recordings.text.labels import labelled_table
+from pulsegate_models.recordings.text.layout import (
     JUDGED_ROWS,
     Layout,
     Line,
@@ -17,11 +17,11 @@ from pulsegate_models.recordings.text_layout import (
     is_remark,
     telling_lines,
 )
-from pulsegate_models.recordings.text_lines import START_LINES, Text, from_line, text_of
-from pulsegate_models.recordings.text_marks import find_separator
-from pulsegate_models.recordings.text_packets import find_packets
-from pulsegate_models.recordings.text_remarks import Remarks
-from pulsegate_models.recordings.text_rows import Rows
+from pulsegate_models.recordings.text.lines import START_LINES, Text, from_line, text_of
+from pulsegate_models.recordings.text.marks import find_separator
+from pulsegate_models.recordings.text.packets import find_packets
+from pulsegate_models.recordings.text.remarks import Remarks
+from pulsegate_models.recordings.text.rows import Rows
 
 _LARGEST_BYTES = 8 * 2**30
 _MOST_HEAD_PARTS = 8

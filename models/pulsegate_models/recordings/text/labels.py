@@ -13,17 +13,17 @@ from pulsegate_models.recordings.dates import Stamps
 from pulsegate_models.recordings.names import is_time_name, signal_named
 from pulsegate_models.recordings.recording import Samples
 from pulsegate_models.recordings.table import Table, check_size
-from pulsegate_models.recordings.text_fields import (
+from pulsegate_models.recordings.text.fields import (
     NUMBER,
     floats,
     forms_of,
     has_content,
     is_missing,
 )
-from pulsegate_models.recordings.text_layout import JUDGED_ROWS, Line, preamble
-from pulsegate_models.recordings.text_lines import START_LINES, Text, from_line
-from pulsegate_models.recordings.text_preamble import stated_rate
-from pulsegate_models.recordings.text_remarks import Remarks, ending, is_repeated, runs, says_lost
+from pulsegate_models.recordings.text.layout import JUDGED_ROWS, Line, preamble
+from pulsegate_models.recordings.text.lines import START_LINES, Text, from_line
+from pulsegate_models.recordings.text.preamble import stated_rate
+from pulsegate_models.recordings.text.remarks import Remarks, ending, is_repeated, runs, says_lost
 
 _NAME = r"[^\W\d][\w+-]{0,40}+(?: [^\W\d][\w+-]{0,40}+){0,3}(?: \d)?(?: ?\([^()\n]{0,20}\))?"
 _OPENING = r'"? ?[:=\[] *"?'
