@@ -117,6 +117,9 @@ PACKETS = [(4 * i, SAMPLES[i : i + 16]) for i in range(0, len(SAMPLES), 16)]
         [[i / 250, value] for i, value in enumerate(SAMPLES)],
         [{"t": 4 * i, "value": value, "tag": "a"} for i, value in enumerate(SAMPLES)],
         [{"at": f"{NOON + timedelta(seconds=i / 250)}", "ecg": v} for i, v in enumerate(SAMPLES)],
+        {"time": {i: i / 250 for i in range(4000)}, "ecg": dict(enumerate(SAMPLES))},
+        {"log": {f"-N{i:x}": {"ms": 4 * i, "ecg": value} for i, value in enumerate(SAMPLES)}},
+        [{"ms": 4 * i, "ecg": value, "acc": [0, 1, i % 3]} for i, value in enumerate(SAMPLES)],
         {"fs": 250, "packets": [samples for _, samples in PACKETS]},
         [{"sampleRate": 250, "samples": samples} for _, samples in PACKETS],
         {
@@ -135,9 +138,22 @@ def test_json(tmp_path, document):
     assert (recording.rate_hz, recording.ecg.tolist()) == (250, SAMPLES)
 
 
-def test_json_lines_with_a_lost_packet_and_a_cut_off_end(tmp_path):
+def test_a_word_for_lost_contact_in_json_is_a_gap(tmp_path):
+    (path := tmp_path / "rec.json").write_text(json.dumps([*SAMPLES[:9], "!", *SAMPLES[10:]]))
+    np.testing.assert_array_equal(read(path, 250).ecg, np.where(np.arange(4000) == 9, np.nan, WAVE))
+
+
+def test_a_line_of_json_may_head_a_table(tmp_path):
+    lines = ['{"fs": 250, "channels": [1]}', *map(str, SAMPLES)]
+    (path := tmp_path / "rec.txt").write_text("\n".join(lines))
+    recording = read(path)
+    assert (recording.rate_hz, recording.ecg.tolist()) == (250, SAMPLES)
+
+
+@pytest.mark.parametrize("name", ["rec.jsonl", "rec.txt"])
+def test_json_lines_with_a_lost_packet_and_a_cut_off_end(tmp_path, name):
     lines = [json.dumps({"ms": time, "ecg": samples}) for time, samples in PACKETS]
-    (path := tmp_path / "rec.jsonl").write_text("\n".join([*lines[:50], *lines[51:], '{"ms": 1']))
+    (path := tmp_path / name).write_text("\n".join([*lines[:50], *lines[51:], '{"ms": 1']))
     np.testing.assert_array_equal(
         read(path).ecg, np.where(np.arange(4000) // 16 == 50, np.nan, WAVE)
     )

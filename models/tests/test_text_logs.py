@@ -63,6 +63,8 @@ def saved(tmp_path):
         ("", "{ide} -> ECG: {v}", "{ide} -> !"),
         ("ms,ecg", "{t},{v}", "{t},!"),
         ("ms,ecg", "{t},{v}", "Leads off!"),
+        ("ecg,ms", "{v},{t}", "!,{t}"),
+        ("", "b'{v}\\r\\n'", "b'!\\r\\n'"),
         ("ms,ecg,lead_off", "{t},{v},0", "{t},LEADS_OFF,1"),
         ("", ">ecg:{v}", "!"),
         ("", "t={t} ecg={v}", "no contact"),
@@ -100,6 +102,47 @@ def test_words_between_samples_are_skipped(saved, row, remark, caplog):
         lines.insert(place, f"{of_day(4 * place)} -> " * ("ide" in row) + remark)
     assert read(saved(lines), 250).ecg.tolist() == ECG
     assert "lines skipped: 24, from line 201" in caplog.text or row == "ecg:{v}"
+
+
+@pytest.mark.parametrize("row", ["{v}\nMessage sent", "ECG: {v}\nBPM: 72\n----------"])
+def test_words_after_every_sample(saved, row):
+    assert read(saved(written(row)), 250).ecg.tolist() == ECG
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "{t},b'{v}\\r\\n'",
+        "['{t}', '{v}']",
+        "({t}, {v})",
+        "({v},)",
+        "${v};",
+        "{t} ms,{v} mV",
+        "\x1b[0;32mI ({t}) adc: ECG: {v}\x1b[0m",
+    ],
+)
+@pytest.mark.usefixtures("in_parts")
+def test_what_is_printed_around_numbers(saved, row):
+    recording = read(saved(written(row)), None if "{t}" in row else 250)
+    assert (recording.rate_hz, recording.ecg.tolist()) == (250, ECG)
+
+
+@pytest.mark.parametrize(
+    "row", ["{tag},{t},{v}", "{t}; {tag}; {v}", "{tag} {v}", "{ide} -> {tag},{v}"]
+)
+def test_rows_of_several_kinds(saved, row):
+    pulse = [90_000 + value for value in ECG]
+    lines = written(row.replace("{tag}", "ECG"))
+    for place, line in enumerate(written(row.replace("{tag}", "PPG"), pulse)):
+        lines[place] += f"\n{line}" * (place % 5 == 0)
+    path = saved(lines)
+    assert read(path, 250, "ecg").ecg.tolist() == ECG
+    assert read(path, 50, "ppg").ppg.tolist() == pulse[::5]
+
+
+def test_rows_of_several_kinds_with_more_than_a_sample(saved):
+    with pytest.raises(BadInput, match="rows of ACC and ECG take turns"):
+        read(saved(written("ECG,{t},{v},0\nACC,{t},1,{other}")))
 
 
 @pytest.mark.parametrize("mark", [",", ";", "\t", " "])
@@ -188,6 +231,7 @@ def test_labels_that_take_turns(saved):
         ("ECG: {v}", ","),
         ("{t};{v}", ";"),
         ('{t},"[{v}]"', ", "),
+        ("{t}\t{v}", ","),
         ("{day} -> {v}", " "),
     ],
 )
@@ -197,6 +241,17 @@ def test_many_samples_on_a_line(saved, row, mark, count):
         for i in range(0, len(ECG), count)
     ]
     recording = read(saved(lines), None if "{t}" in row or "day" in row else 250)
+    assert (recording.rate_hz, recording.ecg.tolist()) == (250, ECG)
+
+
+def test_a_list_of_all_the_samples_beside_other_fields(saved):
+    row = f"a7,Mon Jan 04 12:00:00 2027,70,[{'  '.join(map(str, ECG))}]"
+    assert read(saved(["id,date,bpm,samples", row]), 250).ecg.tolist() == ECG
+
+
+def test_a_time_in_the_first_row_of_each_packet(saved):
+    rows = (f"{'' if i % 73 else 4 * i},{value}" for i, value in enumerate(ECG))
+    recording = read(saved(["time_ms,ecg", *rows]))
     assert (recording.rate_hz, recording.ecg.tolist()) == (250, ECG)
 
 
@@ -215,6 +270,8 @@ def test_channels_that_resemble_each_other_are_not_one_signal(saved):
         ("サンプルレート,512ヘルツ", 512),
         ("采样率,513.5赫兹", 513.5),
         ("Netzfilter,50 Hz\nAbtastrate,500 Hz", 500),
+        ("Частота замеров,512 Гц", 512),
+        ("Målefrekvens,512 Hz", 512),
         ("Näytetaajuus,512 hertsiä", 512),
     ],
 )
@@ -227,7 +284,7 @@ def test_a_rate_stated_in_another_language(saved, stated, rate_hz):
 
 def test_a_filters_frequency_is_no_rate(saved):
     with pytest.raises(BadInput, match=r"give --rate HZ .* --rate is rate_hz="):
-        read(saved(["Netz,50 Hz", "Tiefpass,150 Hertz", *written("{v}")]))
+        read(saved(["Netz,50 Hz", "Tiefpass,150 Hertz", "Bandwidth,500 Hz", *written("{v}")]))
 
 
 @pytest.mark.parametrize("start", ["1500000000.000000", "2024-03-01 09:30:00"])
@@ -243,6 +300,7 @@ def test_a_start_time_and_a_rate_above_the_samples(saved, start):
         (",0", "{t},{v}"),
         ("2024 session", "{v}"),
         ("12:30:00", "{v}"),
+        ("Starting", "{t},{v}"),
         ("5000\necg", "{v}"),
         ("1,250\ntime,ecg", "{t},{v}"),
     ],
@@ -267,6 +325,9 @@ def test_columns_named_in_a_line_of_json(saved, column):
         ("ms,Unit_ECG_Accel_X,ecgQuality,Unit_ECG_LL_RA", "{t},{other},{other},{v}"),
         ("ms,ecg_on,ecg_mv", "{t},1,{v}"),
         ("ms,filtered,adc,battery", "{t},{other},{v},{other}"),
+        ("ms,ECGtoHR,ECG_LA-RA", "{t},7{other:02}e-1,{v}"),
+        ("Unit,Unit,Unit\nTime,Status,ECG LL-RA\nCAL,CAL,CAL\nmSecs,-,mV", "{t},{other},{v}"),
+        ("ms,adc,volts", "{t},{v},{v}e-3"),
         ("ms,ABP,MCL1", "{t},{other},{v}"),
         ("ms,MCL1,II", "{t},{other},{v}"),
     ],
@@ -288,6 +349,20 @@ def test_grouped_thousands_in_times(saved, row, mark, start):
 def test_a_thousand_that_comes_late(saved):
     values = [*ECG[:4000], 1002, *ECG[4001:]]
     assert read(saved(["ms,ecg", *written('{t},"{v:,}"', values)])).ecg.tolist() == values
+
+
+@pytest.mark.parametrize(("row", "mark"), [('{t},"{v:,}"', ","), ("{t};{v:,}", ".")])
+def test_a_mark_that_may_group_thousands_is_mentioned(saved, row, mark, caplog):
+    values = [1000 + value for value in ECG]
+    rows = [line.replace(",", mark) for line in written(row, values)]
+    assert (read(saved(["ms" + row[3] + "ecg", *rows])).ecg * 1000).round().tolist() == values
+    assert "in column ecg is read as a decimal" in caplog.text
+
+
+def test_full_width_digits(saved):
+    rows = written("{v}.0")
+    rows[9] = "".join(chr(ord(one) + 0xFEE0) for one in rows[9])
+    assert read(saved(rows), 250).ecg.tolist() == ECG
 
 
 def timed(saved, name, times, values, **options):
@@ -335,3 +410,38 @@ def test_packets_that_are_stamped_on_arrival(saved, name, lost):
     assert recording.rate_hz == pytest.approx(250, rel=1e-3)
     assert recording.missing_samples("ecg") == pytest.approx(len(ECG) - len(rows), rel=0.1)
     assert recording.ecg[np.isfinite(recording.ecg)].tolist() == np.array(ECG)[rows].tolist()
+
+
+@pytest.mark.parametrize("name", ["ms", ""])
+@pytest.mark.parametrize(
+    ("rows", "stamps"),
+    [
+        (slice(30), 88_000 + 4 * np.arange(30)),
+        (slice(500), 22_000 - np.arange(500)[::-1] // 50),
+        (3000, 32),
+        (3000, 32_032_000),
+    ],
+    ids=["before a restart", "a backlog", "cut short", "run together"],
+)
+def test_stray_times_change_nothing(saved, name, rows, stamps):
+    times = 20_000 + 4 * np.arange(len(ECG))
+    times[rows] = stamps
+    recording = timed(saved, name, times, ECG)
+    assert (recording.rate_hz, recording.ecg.tolist()) == (250, ECG)
+
+
+def test_unix_seconds_that_are_headed_as_milliseconds(saved):
+    assert timed(saved, "timestamp(ms)", 1.7e9 + np.arange(len(ECG)) / 250, ECG).rate_hz == 250
+
+
+def test_the_start_is_whole_though_most_of_its_lines_are_words(saved):
+    lines = written("{t},{v}")
+    lines[1000:1200] = ["Leads off!"] * 20_000
+    start = read(saved(["ms,ecg", *lines]), seconds=10)
+    np.testing.assert_array_equal(start.ecg, without(slice(1000, 1200))[:2500])
+
+
+def test_a_long_break_after_the_start_does_not_refuse_it(saved):
+    times = 4 * np.arange(len(ECG))
+    times[2800:] += 3_600_000
+    assert timed(saved, "ms", times, ECG, seconds=10).ecg.tolist() == ECG[:2500]

@@ -13,7 +13,13 @@ from pulsegate_models.recordings.clock import Clock
 from pulsegate_models.recordings.columns import collect, first_rows, with_gaps
 from pulsegate_models.recordings.formats import open_table
 from pulsegate_models.recordings.names import signal_named
-from pulsegate_models.recordings.recording import LOWEST_RATE_HZ, SIGNALS, Recording, Samples
+from pulsegate_models.recordings.recording import (
+    LOWEST_RATE_HZ,
+    MOST_SAMPLES,
+    SIGNALS,
+    Recording,
+    Samples,
+)
 from pulsegate_models.recordings.table import Table
 from pulsegate_models.recordings.timing import clock_columns, settle_timing
 
@@ -37,8 +43,8 @@ def read(
 
     `rate_hz` overrides the file's own rate. `signal` ("ecg", "ppg" or "eog") and `column` (a name,
     or a number from 0) choose what to read where the column names don't settle it. For EOG,
-    `column` may list several, with commas between. With `seconds`, only that much of the
-    file's start is returned, and little more is read.
+    `column` may list several, with commas between. With `seconds`, only that much of the file's
+    start is returned, gaps included, and little more is read where the format allows it.
     """
     if signal is not None and signal not in SIGNALS:
         raise BadInput(f"the signal must be one of {', '.join(SIGNALS)}, not {signal!r}")
@@ -84,9 +90,11 @@ def _recording(
     blocks = table.blocks(wanted + ([clock.column] if clock else []))
     # The times may show a rate somewhat above what their start did.
     rough_hz = rate_hz or stated_hz or (clock.rough_hz if clock else None) or LOWEST_RATE_HZ
-    blocks = first_rows(blocks, max(_FEWEST_ROWS, 1.5 * seconds * rough_hz))
+    if (rows := 1.5 * seconds * rough_hz) < MOST_SAMPLES:
+        count = int(max(rows, _FEWEST_ROWS))
+        blocks = first_rows(blocks, count, lambda: not clock or clock.has_run(seconds))
     columns = collect(clock.watch(blocks) if clock else blocks, len(wanted))
-    timing = settle_timing(clock, stated_hz, rate_hz)
+    timing = settle_timing(clock, stated_hz, rate_hz, seconds)
     signals = {}
     for name, indices in chosen.items():
         own = [with_gaps(columns.pop(0), timing.gaps) for _ in indices]

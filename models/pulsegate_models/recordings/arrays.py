@@ -33,7 +33,8 @@ def table_on_disk(opened: Callable[[], AbstractContextManager[Arrays]]) -> Table
         }
         shapes = {key: one.shape for key, one in numeric.items() if one.ndim < 3 and one.size > 1}
         if not shapes:
-            found = ", ".join(f"{one.dtype} of shape {one.shape}" for one in [*arrays.values()][:5])
+            kinds = dict.fromkeys(f"{one.dtype} of shape {one.shape}" for one in arrays.values())
+            found = ", ".join([*kinds][:5])
             raise BadInput(f"it holds {found or 'nothing'}, not a table of numbers")
     # An array's longer side is time, whichever way it was saved.
     rows = max(map(max, shapes.values()))

@@ -12,6 +12,7 @@ from pulsegate_models.recordings.names import (
     is_time_name,
     signal_named,
     without_unit,
+    words_of,
 )
 from pulsegate_models.recordings.recording import Samples
 from pulsegate_models.recordings.table import Table
@@ -21,6 +22,7 @@ _COLOURS = [re.compile(rf"(?<![a-z]){c}(?![a-z])") for c in ("r(ed)?", "g(reen)?
 _SURELY_RATES = re.compile(r"bpm|(?<![a-z])(rr|rri|ibi|ppi|hrv)(?![a-z])")
 _MAYBE_RATES = re.compile(r"(?<![a-z])(hr|pr)(?![a-z])|heart|pulse|rate")
 _RATES_BPM = (25, 250)
+_FEWEST_COMPARED = 100  # rows
 
 
 class Channels:
@@ -55,6 +57,8 @@ class Channels:
         candidates = self._listed if is_alone else self._measured(moving)
         if not found and (len(candidates) == 1 or (candidates and signal == "eog")):
             return {signal or "ecg": candidates}
+        if not found and candidates and _are_copies(self._table.start[:, candidates]):
+            return {signal or "ecg": candidates[:1]}
         if waves != others and not moving:
             raise BadInput(
                 "it holds heart rates or intervals, and recognition needs the waveform itself; "
@@ -103,11 +107,12 @@ class Channels:
         return next((columns for columns in (named, bare) if len(columns) == len(_COLOURS)), [])
 
     def _holds_heart_rates(self, index: int) -> bool:
-        name, values = self._names[index], self._table.start[:, index]
-        values = values[np.isfinite(values) & (values != 0)]  # a watch writes 0 for "unknown"
+        name, values = words_of(self._table.names[index]), self._table.start[:, index]
+        if not _MAYBE_RATES.search(name):
+            return bool(_SURELY_RATES.search(name))
+        values = values[np.isfinite(values) & (values != 0) & (values != -1)]  # for "unknown"
         in_range = np.count_nonzero((values >= _RATES_BPM[0]) & (values <= _RATES_BPM[1]))
-        looks_like = _MAYBE_RATES.search(name) and in_range > 0.99 * len(values)
-        return bool(looks_like or _SURELY_RATES.search(name))
+        return bool(in_range > 0.99 * len(values) or _SURELY_RATES.search(name))
 
     def _find(self, column: str | int) -> int:
         wanted = str(column).strip().casefold()
@@ -125,6 +130,13 @@ class Channels:
     def _listing(self) -> str:
         names = (self._table.names[index] for index in self._listed)
         return ", ".join(f"{i} ({name})" if name else str(i) for i, name in enumerate(names))
+
+
+def _are_copies(columns: Samples) -> bool:
+    """Whether they are one signal in several units, such as counts and volts."""
+    whole = columns[np.isfinite(columns).all(axis=1)]
+    with np.errstate(all="ignore"):
+        return len(whole) >= _FEWEST_COMPARED and bool((np.corrcoef(whole.T)[0] > 0.999).all())
 
 
 def _is_wave(column: Samples) -> bool:

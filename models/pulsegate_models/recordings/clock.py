@@ -12,13 +12,13 @@ from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.names import is_time_name
 from pulsegate_models.recordings.pace import judge_pace
 from pulsegate_models.recordings.recording import Samples
+from pulsegate_models.recordings.strays import garbled, start_up_rows
 from pulsegate_models.recordings.table import Table
 
 _COUNTER_NAME = re.compile(r"ind(ex|ice)|idx|sample|count|seq|frame|row|^(n|no|nr|id|#)\b")
 _LONGEST_PAUSE_S = 0.25  # between stamps that come in bursts
 _LONGEST_OVERLAP_S = 1  # of one packet's stamps with the last one's
 _LONGEST_GAP = 10  # times the rest of the recording
-_START_UP_ROWS = 2  # which a logger may stamp before its clock is set
 _TRACK_ROWS = 64
 
 
@@ -36,6 +36,7 @@ class Clock:
         self._tolerance = pace.tolerance * (1 if self._stamps_each_row else 3)
         overlap = _LONGEST_OVERLAP_S * (pace.units or 0) if pace.has_packets else 0
         self._longest_overlap = max(2 * pace.burst, overlap)
+        self._first_row = start_up_rows(times)
         self._rows = 0
         self._last: tuple[int, float] | None = None
         self._ticks: list[tuple[int, float]] = []  # the first and the last at which the time rose
@@ -62,6 +63,12 @@ class Clock:
             self._take(block[:, -1])
             yield block
 
+    def has_run(self, seconds: float) -> bool:
+        """Whether the times so far span this long, or cannot tell."""
+        if not (self._pace.units and self._ticks and self._last) or self._fault:
+            return True
+        return self._last[1] - self._ticks[0][1] >= seconds * self._pace.units
+
     def rate_hz(self) -> float:
         if not self._runs():
             fault = self._fault or "do not rise"
@@ -72,11 +79,13 @@ class Clock:
             raise BadInput(f"the unit of column {self.name} is unclear; give --rate HZ")
         return float(f"{self._pace.units / self._step():.6g}")
 
-    def gaps(self) -> dict[int, int]:
+    def gaps(self, seconds: float) -> dict[int, int]:
+        """A gap is cut short if it far outlasts the `seconds` that are wanted of the file."""
         if not self._runs():
             return {}
         losses, step = self._losses(), self._step()
-        gaps = {row: round(lost / step) for row, lost in losses.items()}
+        longest = 2 * seconds * (self._pace.units or math.inf)
+        gaps = {row: round(min(lost, longest) / step) for row, lost in losses.items()}
         if self._pace.is_steady and sum(gaps.values()) <= _LONGEST_GAP * self._rows:
             return dict(sorted((gaps | self._spare).items()))
         if not (losses and self._pace.units):
@@ -90,17 +99,21 @@ class Clock:
 
     def _take(self, times: Samples) -> None:
         present = np.flatnonzero(np.isfinite(times))
+        present = present[np.searchsorted(present, self._first_row - self._rows) :]
         rows, times, self._rows = present + self._rows, times[present], self._rows + len(times)
         if self._last:
             rows, times = np.append(self._last[0], rows), np.append(self._last[1], times)
-        elif len(rows) > 10 * _START_UP_ROWS:
-            rows, times = rows[_START_UP_ROWS:], times[_START_UP_ROWS:]
         if not len(rows):
             return
+        steps = np.diff(times)
+        if (steps < -self._longest_overlap).any():
+            strays = garbled(steps, self._longest_overlap)
+            rows, times = np.delete(rows, strays), np.delete(times, strays)
+            steps = np.diff(times)
         self._last = (int(rows[-1]), float(times[-1]))
         tracked = np.arange(len(self._track) * _TRACK_ROWS, rows[-1], _TRACK_ROWS)
         self._track.frombytes(np.interp(tracked, rows, times).tobytes())
-        spans, steps = np.diff(rows), np.diff(times)
+        spans = np.diff(rows)
         if (back := steps < -self._longest_overlap).any() and not self._fault:
             self._fault = f"do not rise after sample {rows[back.argmax()] + 1}"
         ticks = np.flatnonzero(steps > self._pace.tick) + 1

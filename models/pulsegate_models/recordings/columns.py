@@ -1,8 +1,7 @@
 """Gathers blocks of rows into whole columns, with no second copy of a long recording."""
 
-import math
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -22,17 +21,23 @@ def collect(blocks: Iterable[Samples], count: int) -> list[Samples]:
             if len(columns[0]) > _LONG and columns[0].typecode == "d":
                 columns = [array("f", np.asarray(one, "f").tobytes()) for one in columns]
             for column, samples in zip(columns, block.T, strict=False):
-                column.frombytes(samples.astype(column.typecode).tobytes())
+                column.frombytes(np.ascontiguousarray(samples, column.typecode).view(np.uint8).data)
     return [np.asarray(column) for column in columns]
 
 
-def first_rows(blocks: Iterable[Samples], count: float) -> Iterator[Samples]:
-    """Asks for no block beyond them."""
+def first_rows(
+    blocks: Iterable[Samples], count: int, is_enough: Callable[[], bool]
+) -> Iterator[Samples]:
+    """`count` rows, and as many again until they are enough. It asks for no block beyond them."""
+    left = count
     for block in blocks:
-        yield block[: math.ceil(min(count, len(block)))]
-        count -= len(block)
-        if count <= 0:
-            return
+        while len(block) >= left:
+            yield block[:left]
+            if is_enough():
+                return
+            block, left = block[left:], count
+        yield block
+        left -= len(block)
 
 
 def with_gaps(samples: Samples, gaps: dict[int, int]) -> Samples:

@@ -68,12 +68,13 @@ class _Records:
         self._raw = raw[len(self._header) :][: self.count * edges[-1]].reshape(-1, edges[-1])
         notes = [i for i, label in enumerate(labels) if b"DF Annotations" in label]
         self._timekeeping = slice(*edges[notes[0] : notes[0] + 2]) if notes else None
-        self._file = self._decoded(0, 1) if self._is_bdf else _quietly("read_edf", path)
+        self._opening = next(spans(self.count or 1, max(map(int, counts))))[1]  # records
+        self._file = self._decoded(0, self._opening) if self._is_bdf else _quietly("read_edf", path)
         self.signals = self._file.signals
 
     def samples(self, first: int, last: int, columns: Iterable[int]) -> Samples:
         signals, record_s = self.signals, self._file.data_record_duration
-        if self._is_bdf:
+        if self._is_bdf and last > self._opening:
             signals, first, last = self._decoded(first, last).signals, 0, last - first
         with warnings.catch_warnings(action="ignore"):  # of a channel with no scale
             parts = [signals[i].get_data_slice(first * record_s, last * record_s) for i in columns]

@@ -7,7 +7,7 @@ from pathlib import Path
 from pulsegate_models.errors import BadInput
 from pulsegate_models.recordings.array_files import open_mat, open_npy, open_npz
 from pulsegate_models.recordings.edf_files import open_edf
-from pulsegate_models.recordings.json_files import open_json
+from pulsegate_models.recordings.json_files import holds_json, open_json
 from pulsegate_models.recordings.table import Table
 from pulsegate_models.recordings.text import open_text
 from pulsegate_models.recordings.wfdb_files import open_wfdb, wfdb_files, wfdb_header
@@ -37,4 +37,5 @@ def open_table(path: Path) -> Table:
         raise BadInput("it is a folder" if path.is_dir() else "it is no ordinary file")
     if path.suffix.lower() == ".numbers":
         raise BadInput("it is a Numbers workbook; export it as Excel or CSV")
-    return _BY_SUFFIX.get(path.suffix.lower(), open_text)(path)
+    opener = _BY_SUFFIX.get(path.suffix.lower()) or (open_json if holds_json(path) else open_text)
+    return opener(path)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pulsegate_models.recordings.names import words_of
-from pulsegate_models.recordings.recording import Samples
+from pulsegate_models.recordings.recording import HIGHEST_RATE_HZ, Samples
 
 _NAMED_UNITS = {  # in a second
     r"s|secs?|seconds?": 1,
@@ -80,10 +80,11 @@ def judge_pace(name: str, times: Samples, samples: Samples, is_dated: bool) -> P
 
 def named_units(name: str) -> float | None:
     """How many make a second, if the name has a unit of time in it."""
-    words = re.sub(r"^s (?=\w+ )", "", words_of(name)).split()  # as in a device's name, S_83B4
-    for pattern, units in _NAMED_UNITS.items():
-        if any(re.fullmatch(pattern, word) for word in words):
-            return units
+    for spaced in (words_of(name.lower()), words_of(name)):  # mSecs is one word, and timeMs two
+        words = re.sub(r"^s (?=\w+ )", "", spaced).split()  # as in a device's name, S_83B4
+        for pattern, units in _NAMED_UNITS.items():
+            if any(re.fullmatch(pattern, word) for word in words):
+                return units
     return None
 
 
@@ -124,7 +125,8 @@ def _mean(values: NDArray[Any]) -> float:
 
 def _units(name: str, step: float, latest: Samples) -> float | None:
     """How many make a second: by the column's name, as Unix time, or as the only one that fits."""
-    if named := named_units(name):
+    # An export may head a column of seconds as milliseconds, which no rate could then explain.
+    if (named := named_units(name)) and (not step or named / step <= HIGHEST_RATE_HZ):
         return named
     if not step:
         return None

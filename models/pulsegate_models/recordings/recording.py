@@ -91,10 +91,11 @@ class Recording:
         return self.signals[name]
 
     def missing_samples(self, name: str) -> int:
-        samples = np.atleast_2d(self.signal(name).T).T
+        samples = self.signal(name)
         starts = range(0, len(samples), _COUNTED_AT_ONCE)
-        parts = (samples[start : start + _COUNTED_AT_ONCE] for start in starts)
-        return sum(int(np.count_nonzero(~np.isfinite(part).all(axis=1))) for part in parts)
+        parts = (np.isfinite(samples[start : start + _COUNTED_AT_ONCE]) for start in starts)
+        rows = (part if part.ndim == 1 else part.all(axis=1) for part in parts)
+        return len(samples) - sum(int(np.count_nonzero(part)) for part in rows)
 
     def between(self, start_s: float, stop_s: float = math.inf) -> Self:
         span = slice(round(start_s * self.rate_hz), round(min(stop_s, self.seconds) * self.rate_hz))

@@ -43,6 +43,8 @@ def spans(count: int, rows_each: int = 1) -> Iterator[tuple[int, int]]:
 
 def side_by_side(channels: Sequence[Samples]) -> Samples:
     """One block of channels that last equally long. Slower ones are interpolated to the fastest."""
+    if len(channels) == 1:
+        return channels[0][:, None]
     rows = max(map(len, channels))
     return np.column_stack(
         [

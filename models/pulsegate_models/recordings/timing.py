@@ -33,15 +33,17 @@ def clock_columns(table: Table) -> list[int]:
     ]
 
 
-def settle_timing(clock: Clock | None, stated_hz: float | None, given_hz: float | None) -> Timing:
+def settle_timing(
+    clock: Clock | None, stated_hz: float | None, given_hz: float | None, seconds: float
+) -> Timing:
     """An option overrides the file. The times still show what is missing, where they can."""
     if given_hz is not None:
         with suppress(BadInput):
-            return Timing(given_hz, clock.gaps() if clock else {})
+            return Timing(given_hz, clock.gaps(seconds) if clock else {})
         return Timing(given_hz)
     if clock is None:
         return Timing(stated_hz or 0)
-    gaps = clock.gaps()
+    gaps = clock.gaps(seconds)
     if stated_hz is None:
         return Timing(clock.rate_hz(), gaps)
     try:
@@ -57,7 +59,8 @@ def settle_timing(clock: Clock | None, stated_hz: float | None, given_hz: float 
 
 
 def _rises(values: Samples) -> bool:
-    steps = np.diff(values[np.isfinite(values)])
+    values = values[np.isfinite(values)]
+    steps = np.diff(values[len(values) // 10 :])  # a board may restart as the log begins
     # A packet that is stamped on arrival may start before the last one ended.
     is_rising = (
         np.count_nonzero(steps < 0) <= len(steps) / 20 and steps.sum() >= 0.8 * abs(steps).sum()

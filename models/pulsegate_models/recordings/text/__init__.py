@@ -1,6 +1,7 @@
 """Text: a table with a row for each sample, lines of labelled values, or packets of samples."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +23,8 @@ from pulsegate_models.recordings.text.marks import find_separator
 from pulsegate_models.recordings.text.packets import find_packets
 from pulsegate_models.recordings.text.remarks import Remarks
 from pulsegate_models.recordings.text.rows import Rows
+from pulsegate_models.recordings.text.tags import find_tags
+from pulsegate_models.recordings.text.wrappings import has_wrappings, without_wrappings
 
 _LARGEST_BYTES = 8 * 2**30
 _MOST_HEAD_PARTS = 8
@@ -36,11 +39,16 @@ def open_text(path: Path) -> Table:
 
 def text_table(text: Text, size: int = 0) -> Table:
     lines, content = _head(text)
-    check_size(
-        len(lines) * size / max(1, sum(map(len, lines)), len(lines)) / 2
-    )  # roughly, to refuse at once
-    style = Style(find_separator([line for _, line in content]))
-    if found := find_packets(lines, content, style):
+    line_size = max(1, sum(map(len, lines)) / max(1, len(lines)))
+    check_size(size / line_size / 2)  # roughly, to refuse at once
+    texts = [line for _, line in content]
+    style = Style(find_separator(texts))
+    found = find_packets(lines, content, style)
+    if not found and (rewrite := _rewriting(texts, style)):
+        text = partial(_rewritten, text, rewrite)
+        lines, content = _head(text)
+        style = Style(find_separator([line for _, line in content]))
+    if found:
         packets, layout = found
 
         def rows() -> Iterator[str]:
@@ -58,6 +66,15 @@ def text_table(text: Text, size: int = 0) -> Table:
     return _table(layout, opening, lambda: from_line(text(), layout.first_line), Remarks())
 
 
+def _rewriting(lines: list[str], style: Style) -> Callable[[str], str] | None:
+    """What makes these lines a plain table or labelled values, line for line, if they need it."""
+    return without_wrappings if has_wrappings(lines, style) else find_tags(lines, style)
+
+
+def _rewritten(text: Text, rewrite: Callable[[str], str]) -> Iterator[str]:
+    return map(rewrite, text())
+
+
 def _head(text: Text) -> tuple[list[str], list[Line]]:
     """The first lines, and those among them that tell of the layout. Leads may be off for long."""
     lines: list[str] = []
@@ -73,7 +90,9 @@ def _table(layout: Layout, opening: list[str], rows: Text, remarks: Remarks) -> 
     fields = list(layout.names)
 
     def blocks(columns: list[int]) -> Iterator[Samples]:
-        return Rows(layout, [fields[column] for column in columns], remarks).blocks(rows())
+        wanted = [fields[column] for column in columns]
+        remarks.doubts += [layout.doubts[field] for field in wanted if field in layout.doubts]
+        return Rows(layout, wanted, remarks).blocks(rows())
 
     return Table(
         list(layout.names.values()),

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 
@@ -20,7 +21,7 @@ SPREADSHEET_ERROR = re.compile(r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")
 _MONITOR_ARROW = " -> "  # which the Arduino IDE puts after its own time stamp
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
-_SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ '\u2019\u00a0\u202f](?=\d{3}\b)")
+_SPACE_IN_NUMBER = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}\b)")
 # A mark before three digits, unless they are the milliseconds of a time of day.
 _GROUPING = {mark: re.compile(rf"[{mark}](?<=\d.)(?<!:\d\d.)(?=\d{{3}}(?!\d))") for mark in ",."}
 SURELY_GROUPED = re.compile(r"-?\d{1,3}([,.])\d{3}(?:(?:\1\d{3})+|(?:\1\d{3})*(?!\1)[,.]\d+)")
@@ -69,7 +70,7 @@ class Style:
         if grouped:
             text = text.replace(grouped[1], "")
         with suppress(ValueError):
-            return float(self._with_points(_SPACE_IN_NUMBER.sub("", text)))
+            return float(self._with_points(_SPACE_IN_NUMBER.sub("", normalize("NFKC", text))))
         return None
 
     def shape(self, fields: list[str]) -> tuple[int, ...]:
@@ -100,7 +101,9 @@ def field_at(fields: list[str], index: int) -> str:
 
 def has_content(line: str) -> bool:
     bare = line.strip(' \t\n,;|"\0\x1a')
-    return bool((bare and not bare.startswith(("#", "%", "//"))) or SPREADSHEET_ERROR.match(bare))
+    is_comment = bare.startswith(("#", "%", "//")) and not SPREADSHEET_ERROR.match(bare)
+    is_rule = len(bare) > 3 and not bare.strip("-=_*")
+    return bool(bare) and not (is_comment or is_rule)
 
 
 def is_missing(field: str) -> bool:

@@ -50,7 +50,8 @@ def labelled_table(lines: list[str], content: list[Line], text: Text) -> Table |
     labelled = [line for line in last if _PAIR.search(line)]
     if 2 * len(labelled) <= len(last):
         return None
-    pairs = {index: _PAIR.findall(line[:_LONGEST_LINE]) for index, line in content}
+    judged = content[: 2 * JUDGED_ROWS] + content[-2 * JUDGED_ROWS :]
+    pairs = {index: _PAIR.findall(line[:_LONGEST_LINE]) for index, line in judged}
     counts = Counter(name for found in pairs.values() for name in dict(found))
     counts = Counter({name: count for name, count in counts.items() if count > 1 + len(pairs) / 50})
     if not counts:
@@ -71,7 +72,8 @@ def labelled_table(lines: list[str], content: list[Line], text: Text) -> Table |
     first = next(
         index
         for index, line in content
-        if any(name in counts for name, _ in pairs[index]) or says_lost(ending(line))
+        if says_lost(ending(line))
+        or any(name in counts for name, _ in _PAIR.findall(line[:_LONGEST_LINE]))
     )
     remarks = Remarks()
 

@@ -19,16 +19,18 @@ from pulsegate_models.recordings.text.fields import (
     has_content,
     is_missing,
 )
-from pulsegate_models.recordings.text.marks import find_grouping
+from pulsegate_models.recordings.text.marks import find_grouping, may_be_grouped
 from pulsegate_models.recordings.text.preamble import rate_below_start, stated_columns, stated_rate
 from pulsegate_models.recordings.text.remarks import is_report, says_lost
 
 JUDGED_ROWS = 100
 _LONGEST_PREAMBLE = 1500  # lines, with the rows that are judged
-_EMPATICA_BVP_HZ = 64
+_HEADER_ROWS = 4
+_EMPATICA_BVP_HZ = 64  # which no other of its files has
 
 Line = tuple[int, str]  # with its index
 _Row = list[str]
+_Columns = dict[int, tuple[str, ...]]  # by field
 _Shape = tuple[int, ...]  # the fields that hold a number or a time
 
 
@@ -42,6 +44,7 @@ class Layout:
     rate_hz: float | None
     widths: range  # how many fields a row may have
     width: int | None  # how many each has, if they all have the same
+    doubts: dict[int, str]  # by field, a warning about how its numbers are read
 
 
 def telling_lines(lines: list[str]) -> list[Line]:
@@ -51,11 +54,12 @@ def telling_lines(lines: list[str]) -> list[Line]:
         part = lines[start : start + _LONGEST_PREAMBLE]
         forms = forms_of("\n".join(part))
         filled = {form for form in set(forms) if has_content(form)}
-        wordy = set(filter(is_remark, filled))
+        words = {form: form.replace("0", "") for form in filled if is_remark(form)}
         content += [
             (start + i, part[i])
             for i, form in enumerate(forms)
-            if form in filled and not (i and form in wordy and form == forms[i - 1])
+            if form in filled
+            and not (i and form in words and words[form] == words.get(forms[i - 1]))
         ]
         if len(content) >= _LONGEST_PREAMBLE - JUDGED_ROWS:
             break
@@ -103,15 +107,16 @@ def find_layout(lines: list[str], content: list[Line], style: Style) -> Layout:
     widths, is_uniform = _widths(kinds, usual, width, len(header))
     names = {
         field: field_at(header, field)
-        for field in _fields(shapes[first:], usual)
+        for field in _fields(shapes[first:], usual, header)
         if field < widths[-1]
     }
     dates = {
         field for row in rows[first:][-20:] for field in names if is_stamp(field_at(row, field))
     }
-    grouping = _grouping(rows[first:] + [row for row, _ in kinds], names, dates)
+    columns = _numeric_columns(rows[first:] + [row for row, _ in kinds], names, dates)
+    style = replace(style, grouping=_grouping(columns, names))
     return Layout(
-        replace(style, grouping=grouping),
+        style,
         first_line,
         header,
         names,
@@ -119,6 +124,7 @@ def find_layout(lines: list[str], content: list[Line], style: Style) -> Layout:
         rate_hz or stated_rate(above),
         widths,
         width if is_uniform else None,
+        _doubts(columns, names, style),
     )
 
 
@@ -136,12 +142,14 @@ def _usual_shape(rows: list[_Row], shapes: list[_Shape]) -> tuple[_Shape, int]:
     return usual, width
 
 
-def _fields(shapes: list[_Shape], usual: _Shape) -> list[int]:
-    """Those that hold a number in more than a few rows."""
+def _fields(shapes: list[_Shape], usual: _Shape, header: list[str]) -> list[int]:
+    """Those that hold a number in more than a few rows, or the time of each packet in its first."""
     seen = Counter(
         chain.from_iterable(shape for shape in shapes if usual[0] in shape or len(shape) > 1)
     )
-    return sorted({*usual, *(field for field, count in seen.items() if count > len(shapes) / 50)})
+    common = (field for field, count in seen.items() if count > len(shapes) / 50)
+    timed = (field for field in seen if is_time_name(field_at(header, field)))
+    return sorted({*usual, *common, *timed})
 
 
 def _first_whole_row(rows: list[_Row], shapes: list[_Shape], usual: _Shape, width: int) -> int:
@@ -211,19 +219,21 @@ def _is_surely_header(fields: list[str]) -> bool:
 
 
 def _header(above: list[str], row: list[str], usual: _Shape, style: Style) -> list[str]:
-    """The columns' names. It may be a comment, and a row of units may come after it."""
+    """The columns' names. It may be a comment, and rows of units and the like may follow it."""
     # With spaces between fields, a date and its time are two, under one name.
     split_date = style.separator == " " and bool(re.search(r"\d[-/.]\d+[-/.]\d", row[0]))
     rows = []
-    for line in above[-2:]:
+    for line in above[-_HEADER_ROWS:]:
         fields = style.split(re.sub(r"\s+(?=[(\[])", "", line) if style.separator == " " else line)
         fields = ["date", *fields] if split_date and len(fields) == len(row) - 1 else fields
         fits = len(fields) == len(row) if style.separator == " " else len(fields) > usual[-1]
         if fits and not style.shape(fields):
             rows.append([name.strip(" '\"") for name in fields])
-    known = [names for names in rows if any(map(signal_named, names))] or [
-        names for names in rows[:1] if any(map(is_time_name, names))
-    ]
+    known = (
+        list(filter(_is_surely_header, rows))
+        or [names for names in rows[-2:] if any(map(signal_named, names))]
+        or [names for names in rows[-2:][:1] if any(map(is_time_name, names))]
+    )
     names = (known or rows or [[]])[-1]
     units = rows[-1] if rows and rows[-1] is not names else []
     return [
@@ -248,12 +258,24 @@ def _widths(
     return widths, not any(one in widths for one in others)
 
 
-def _grouping(data: list[list[str]], names: dict[int, str], dates: set[int]) -> str:
-    columns = {
+def _numeric_columns(data: list[_Row], names: dict[int, str], dates: set[int]) -> _Columns:
+    return {
         field: column
         for field, column in enumerate(islice(zip_longest(*data, fillvalue=""), max(names) + 1))
         if field in names and field not in dates and not is_beside_the_signal(names[field])
     }
+
+
+def _doubts(columns: _Columns, names: dict[int, str], style: Style) -> dict[int, str]:
+    return {
+        field: f"{max(own)!r} in column {names[field] or field} is read as a decimal; "
+        "if its mark groups thousands, the samples are 1000 times too small"
+        for field, own in columns.items()
+        if not is_time_name(names[field]) and may_be_grouped(own, style)
+    }
+
+
+def _grouping(columns: _Columns, names: dict[int, str]) -> str:
     # A second of milliseconds is too short to be the file, so 12,004 is not 12.004 of them.
     whole = [
         own

@@ -16,6 +16,7 @@ from pulsegate_models.recordings.text.preamble import stated_rate
 
 _LIST_MARKS = str.maketrans("", "", '[]"')
 _LABEL = re.compile(r"(?<![\w:])[A-Za-z_]\w* ?[:=] *")
+_COMMA_LIST = re.compile(r"(, ?-?[\d.]+){7}")  # which may follow a tab or a semicolon
 _MOST_LEADING = 3  # fields before the samples
 _JUDGED_PACKETS = 60
 _JUDGED_SAMPLES = 8  # of each packet
@@ -32,10 +33,11 @@ class Packets:
         return "\n".join(map(self._rows, filter(has_content, text.split("\n"))))
 
     def _rows(self, line: str) -> str:
+        if not self.leading and line.count("[") == 1:
+            line = line.partition("[")[2].partition("]")[0]  # other fields may be beside a list
         fields = _fields(line, self.style)
-        if len(fields) < FEWEST_SAMPLES + self.leading and len(self.style.shape(fields)) < len(
-            fields
-        ):
+        is_short = len(fields) < FEWEST_SAMPLES + self.leading
+        if is_short and len(self.style.shape(fields)) < len(fields):
             return line  # words, rather than a short last packet
         rows = ("\n" + "\t" * self.leading).join(fields[self.leading :])
         return "\t".join([*fields[: self.leading], rows])
@@ -45,8 +47,11 @@ def find_packets(
     lines: list[str], content: list[Line], style: Style
 ) -> tuple[Packets, Layout] | None:
     """Returns None unless the lines are such. The layout is that of the unwrapped table."""
-    return (
-        (_in_one_row(lines, content) or _in_many_rows(lines, content, style)) if content else None
+    if not content:
+        return None
+    is_listed = _COMMA_LIST.search(content[len(content) // 2][1])
+    return _in_one_row(lines, content) or _in_many_rows(
+        lines, content, Style(",") if is_listed else style
     )
 
 
@@ -99,15 +104,13 @@ def _leads(column: Sequence[str], style: Style) -> bool:
 
 def _layout(lines: list[str], first: int, names: dict[int, str], dates: set[int]) -> Layout:
     width, rate_hz = max(names) + 1, stated_rate(preamble(lines, first))
-    return Layout(
-        Style("\t"), first, [], names, frozenset(dates), rate_hz, range(width, width + 1), width
-    )
+    widths = range(width, width + 1)
+    return Layout(Style("\t"), first, [], names, frozenset(dates), rate_hz, widths, width, {})
 
 
 def _fields(line: str, style: Style) -> list[str]:
-    bare = (
-        _LABEL.sub("", line.translate(_LIST_MARKS), count=1)
-        if line.count(style.separator) > 2
-        else line
-    )
-    return style.split(bare.rstrip(style.separator + " "))
+    if style.separator == ",":
+        line = line.replace("\t", ",").replace(";", ",")
+    if line.count(style.separator) > 2:
+        line = _LABEL.sub("", line.translate(_LIST_MARKS), count=1)
+    return style.split(line.rstrip(style.separator + " "))

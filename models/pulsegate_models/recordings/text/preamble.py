@@ -4,12 +4,15 @@ import json
 import re
 from contextlib import suppress
 
+from pulsegate_models.recordings.names import signal_named
+
 _RATE = r"(?P<rate>\d{1,3}(?:[., ]000)\b|\d+(?:[.,]\d+)?)\s*(?P<after>k?)"
-_HERTZ = r"hertz|hertsi|herc|герц|ヘルツ|赫|헤르츠"
+_HERTZ = r"hertz|hertsi|herc|герц|χερτζ|הרץ|هرتز|हर्ट्ज|เฮิรตซ์|ヘルツ|赫|헤르츠"
 _SAMPLING = (
     r"sampl|abtast|messrate|chantillon|muestre|amostra|campiona|bemonster|próbk|vzork|örnekle"
     r"|дискретиз|采样|取樣|採樣|サンプ|샘플"
 )
+_NO_FILTER = r"(?!.*(?:filt|notch|pass|band|cut|[hl]pf?\b|clock))"
 _STATED_RATES = [
     re.compile(
         r"(?:sampl(?:e|ing)[ _-]?(?:rate|freq\w*)|\b(?:fs|srate|rate(?=\W+[\d.,]+\s*k?hz)))"
@@ -17,7 +20,11 @@ _STATED_RATES = [
     ),
     # In other languages it is known by its unit, beside a word for sampling or else spelt out.
     re.compile(rf"(?:{_SAMPLING})(?P<before>)[^\d\n]{{0,40}}{_RATE}(?:hz|гц|{_HERTZ})"),
-    re.compile(rf"(?m)^(?P<before>)(?!.*(?:filt|notch|pass))[^\d\n]{{1,60}}{_RATE}(?:{_HERTZ})"),
+    re.compile(rf"(?m)^(?P<before>){_NO_FILTER}[^\d\n]{{1,60}}{_RATE}(?:{_HERTZ})"),
+    # Or it is above any that an ECG's filters have.
+    re.compile(
+        rf"(?m)^(?P<before>){_NO_FILTER}[^\d\n]{{1,60}}(?=[3-9]\d\d){_RATE}(?<!k)(?:hz|гц)\W*$"
+    ),
 ]
 _START_AND_RATE = re.compile(
     r"(?P<start>[1-3]\d{9}(\.\d+)?|\d{4}-\d\d-\d\d[ T][\d:.]+)(, ?(?P=start))*\n"
@@ -50,9 +57,13 @@ def stated_columns(preamble: list[str]) -> list[str]:
             names = []
             for device in json.loads(line).values():
                 sensors = dict(zip(device["label"], device["sensor"], strict=False))
-                names += [
-                    f"{sensors[port]} ({port})" if port in sensors else ""
-                    for port in device["column"]
-                ]
+                names += [_port_name(port, sensors.get(port)) for port in device["column"]]
             return names
     return []
+
+
+def _port_name(label: str, sensor: str | None) -> str:
+    """Whichever of the two names a signal comes first, since the other then reads as a unit."""
+    if sensor is None:
+        return ""
+    return f"{label} ({sensor})" if signal_named(label) else f"{sensor} ({label})"

@@ -64,13 +64,18 @@ class Remarks:
 
     def __init__(self, unit: str = "line") -> None:
         self._gaps, self._skipped, self._faults = _Tally(unit), _Tally(unit), _Tally(unit)
+        self._phrases: set[str] = set()
+        self.doubts: list[str] = []  # about how the other lines were read
 
     def is_gap(self, numbers: range, words: str, is_run: bool, fault: str) -> bool:
         """Whether these words took a sample's place. In any language, such words come in runs."""
         is_said = is_report(words)
-        is_gap = not is_said and (says_lost(words) or (is_run and not re.search(r"\d", words)))
-        if not (is_said or is_gap):
+        is_phrase = not re.search(r"\d", words)
+        is_gap = not is_said and (says_lost(words) or (is_run and is_phrase))
+        if not (is_said or is_gap or words in self._phrases):
             self._faults.add(numbers, fault)
+            if is_phrase:  # a sketch may say it at every turn, so it is a fault only once
+                self._phrases.add(words)
         (self._gaps if is_gap else self._skipped).add(numbers, repr(words[:40]))
         return is_gap
 
@@ -87,7 +92,7 @@ class Remarks:
 
     def warnings(self) -> list[str]:
         tallies = {"read as gaps": self._gaps, "skipped": self._skipped}
-        return [
+        return self.doubts + [
             f"{tally.unit}s {fate}: {tally.count}, from {tally.first}"
             for fate, tally in tallies.items()
             if tally.count

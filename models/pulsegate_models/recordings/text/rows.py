@@ -177,7 +177,10 @@ class Rows:
         name = self._layout.names[unread] or unread
         fault = f"{fields[unread][:40]!r} in column {name} is no number"
         rest = " ".join(fields[unread:]).strip()
-        is_one_cell = unread > self._parsed[0] and len(fields) in widths and not is_report(rest)
+        is_in_row = unread > self._parsed[0] or (
+            says_lost(fields[unread]) and bool(self._style.shape(fields))
+        )
+        is_one_cell = is_in_row and len(fields) in widths and not is_report(rest)
         words = fields[unread].strip() if is_one_cell else rest
         is_amid_numbers = (
             is_one_cell and self._style.shape(fields[unread:]) and not says_lost(words)
