@@ -136,7 +136,7 @@ def _are_copies(columns: Samples) -> bool:
     """Whether they are one signal in several units, such as counts and volts."""
     whole = columns[np.isfinite(columns).all(axis=1)]
     with np.errstate(all="ignore"):
-        return len(whole) >= _FEWEST_COMPARED and bool((np.corrcoef(whole.T)[0] > 0.999).all())
+        return len(whole) >= _FEWEST_COMPARED and bool(np.all(np.corrcoef(whole.T) > 0.999))
 
 
 def _is_wave(column: Samples) -> bool:
