@@ -98,9 +98,12 @@ class Clock:
         )
 
     def _take(self, times: Samples) -> None:
-        present = np.flatnonzero(np.isfinite(times))
-        present = present[np.searchsorted(present, self._first_row - self._rows) :]
-        rows, times, self._rows = present + self._rows, times[present], self._rows + len(times)
+        rows = np.arange(self._rows, self._rows + len(times))
+        is_used = np.isfinite(times)
+        is_used[: max(0, self._first_row - self._rows)] = False
+        self._rows += len(times)
+        if not is_used.all():
+            rows, times = rows[is_used], times[is_used]
         if self._last:
             rows, times = np.append(self._last[0], rows), np.append(self._last[1], times)
         if not len(rows):
@@ -116,8 +119,8 @@ class Clock:
         spans = np.diff(rows)
         if (back := steps < -self._longest_overlap).any() and not self._fault:
             self._fault = f"do not rise after sample {rows[back.argmax()] + 1}"
-        ticks = np.flatnonzero(steps > self._pace.tick) + 1
-        for tick in ticks[[0, -1] if len(ticks) else []]:
+        rose = steps > self._pace.tick
+        for tick in (1 + rose.argmax(), len(rose) - rose[::-1].argmax()) if rose.any() else ():
             self._ticks[1:] = [(int(rows[tick]), float(times[tick]))]
         excess = steps - spans * self._pace.step
         late, early = excess > self._tolerance, excess < -self._tolerance

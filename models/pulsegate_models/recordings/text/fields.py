@@ -1,7 +1,6 @@
 """The fields of a line of text, and the numbers in them."""
 
 import csv
-import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -87,7 +86,7 @@ class Style:
 
 def floats(fields: Sequence[str]) -> Samples:
     """Of fields that are each a plain number, or empty."""
-    return np.array([field or math.nan for field in fields], float)
+    return np.fromiter(map(float, [field or "nan" for field in fields]), float, len(fields))
 
 
 def forms_of(text: str) -> list[str]:
