@@ -197,6 +197,25 @@ class Board:
         self._simulated.change(**facts)
 
     @_recorded
+    def press(self, pin: int, level: int = 0) -> None:
+        self._virtual.press(pin, level)
+
+    @_recorded
+    def release(self, pin: int) -> None:
+        self._virtual.release(pin)
+
+    @_recorded
+    def close_switch(self, one: int, other: int) -> None:
+        self._virtual.close_switch(one, other)
+
+    @_recorded
+    def open_switch(self, one: int, other: int) -> None:
+        self._virtual.open_switch(one, other)
+
+    def read_pin(self, pin: int | str) -> int:
+        return self._virtual.read_pin(pin)
+
+    @_recorded
     def spoil_line(self, /, **chances: float) -> None:
         """As `LineFaults` lists them. With none, the line is clean again."""
         self.line.faults = LineFaults(**chances)
@@ -247,6 +266,11 @@ class Board:
                 self.play(self._last_wearing[:_LEAK_WEARING])
                 self.take_off()
             sizes.append(self.heap_bytes())
+
+    @property
+    def _virtual(self) -> SimulatedBoard:
+        self.require(SENSOR_MODELS)  # only there does the board's own clock run
+        return self._simulated
 
     @property
     def _simulated(self) -> SimulatedBoard:

@@ -21,7 +21,7 @@ _FORMAT = 1
 _LARGEST_SESSION = 1 << 29
 _ACTIONS = (
     "start", "play", "ask", "settle", "cut_power", "change", "spoil_line", "replug",
-    "replay_frames", "set_broker",
+    "replay_frames", "set_broker", "press", "release", "close_switch", "open_switch",
 )  # fmt: skip
 _PLOTTED_POINTS = 30_000
 

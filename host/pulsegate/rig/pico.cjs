@@ -1,16 +1,18 @@
 // An emulated Raspberry Pi Pico. Its USB serial port is standard input and output, and it takes
-// samples and gives receipts as onboard/hardware.py describes. emulated.py starts it.
+// samples and gives receipts as onboard/world.py describes. emulated.py starts it.
 const fs = require("node:fs");
 const net = require("node:net");
 const path = require("node:path");
 
 const [folder, flashFile, settingsText, samplesFd, receiptsFd] = process.argv.slice(2);
 const { Simulator, USBCDC, GPIOPinState } = require(path.join(folder, "node_modules/rp2040js"));
-const { wiring, grounded } = JSON.parse(settingsText);
+const facts = JSON.parse(settingsText);
+const { wiring } = facts;
 
 const CYCLE_NS = 8; // 125 MHz
 const SAMPLE_NS = 4e6;
 const OFF = 0x10000;
+const CHANGE = 2 ** 31;
 const FLASH_BYTES = 2 << 20;
 const ERASE_NS = 45e6; // of a sector, and then of a page: typical for the Pico's W25Q16JV
 const PROGRAM_NS = 0.4e6;
@@ -40,10 +42,11 @@ function powerOn() {
     fs.writeSync(1, bytes);
   };
   Object.values(chip.peripherals).find((one) => "onWatchdogTrigger" in one).onWatchdogTrigger = powerOn;
-  chip.gpio.forEach((pin, number) => pin.setInputValue(!grounded.includes(number)));
+  chip.gpio.forEach((pin) => pin.addListener(settle));
   sampling = clock.createAlarm(nextSample);
   sampling.schedule(SAMPLE_NS);
   drivePins();
+  settle();
   awakeUntil = BOOT_NS;
   totals.resets += 1;
   chip.core.PC = 0x10000000;
@@ -82,15 +85,31 @@ function save(start, size, nanoseconds) {
 }
 
 function nextSample() {
+  const before = words[0];
   if (stretch.length) words = [stretch.pop(), stretch.pop()];
   drivePins();
+  if ((before ^ words[0]) & OFF) settle();
   sampling.schedule(SAMPLE_NS);
 }
 
 function drivePins() {
   chip.adc.channelValues[wiring.ecg - 26] = (words[0] & 0xffff) >> 4;
   chip.adc.channelValues[wiring.pulse - 26] = (words[1] & 0xffff) >> 4;
-  for (const pin of [wiring.lo_plus, wiring.lo_minus]) chip.gpio[pin].setInputValue(words[0] >= OFF);
+}
+
+// As in onboard/gpio.py: a drive beats a pull, low wins a fight, and a floating pin keeps its charge.
+function settle() {
+  const { Low, High, InputPullDown, InputPullUp } = GPIOPinState;
+  const leadOff = [wiring.lo_plus, wiring.lo_minus].map((number) => [number, words[0] >= OFF]);
+  const outside = new Map([...leadOff, ...facts.pressed, ...facts.grounded.map((number) => [number, 0])]);
+  chip.gpio.forEach((pin, number) => {
+    const net = new Set([number]);
+    for (const one of net) for (const ends of facts.switches) if (ends.includes(one)) ends.forEach((end) => net.add(end));
+    const states = [...net].flatMap((one) => [chip.gpio[one].value, outside.has(one) && (outside.get(one) ? High : Low)]);
+    const strongest = [Low, High, InputPullDown, InputPullUp].find((state) => states.includes(state));
+    const level = strongest === High || strongest === InputPullUp;
+    if (strongest !== undefined && level !== pin.rawInputValue) pin.setInputValue(level);
+  });
 }
 
 function pass(nanoseconds, busy) {
@@ -122,7 +141,7 @@ function run() {
     else pass(chip.core.executeInstruction() * CYCLE_NS, true);
   }
   if (receiptDue && !stretch.length && clock.nanos >= BOOT_NS) {
-    const high = chip.gpio.flatMap((pin, number) => (pin.value === GPIOPinState.High ? [number] : []));
+    const high = chip.gpio.flatMap((pin, number) => (pin.rawInputValue ? [number] : []));
     fs.writeSync(Number(receiptsFd), JSON.stringify({ ...totals, high }) + "\n");
     receiptDue = false;
   }
@@ -142,12 +161,17 @@ new net.Socket({ fd: Number(samplesFd), writable: false })
   .on("end", () => process.exit())
   .on("data", (bytes) => {
     arrived = Buffer.concat([arrived, bytes]);
-    if (arrived.length >= 4 && arrived.length === 4 + 8 * arrived.readUInt32LE(0)) {
+    const count = arrived.length >= 4 ? arrived.readUInt32LE(0) : 0;
+    if (arrived.length < 4 + (count >= CHANGE ? count - CHANGE : 8 * count)) return;
+    if (count >= CHANGE) {
+      Object.assign(facts, JSON.parse(arrived.subarray(4)));
+      settle();
+    } else {
       stretch = [...new Uint32Array(new Uint8Array(arrived.subarray(4)).buffer)].reverse();
-      arrived = Buffer.alloc(0);
-      receiptDue = true;
-      wake();
     }
+    arrived = Buffer.alloc(0);
+    receiptDue = true;
+    wake();
   });
 powerOn();
 wake();

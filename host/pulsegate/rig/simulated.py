@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import struct
 import subprocess
 import sys
 from collections.abc import Collection
@@ -21,7 +20,6 @@ from pulsegate_models.model import Model
 
 HEAP_KB = 400  # a Pico has 228 free, but here objects are twice as wide, and the rig shares it
 
-_CHANGE = 1 << 31
 _FACTS = {"uptime_ms": 0, "clock_error": 0.013, "i2c_fails": False, "wifi": None}
 
 
@@ -96,11 +94,11 @@ class SimulatedBoard(VirtualBoard):
         nth file that is written from now).
         """
         self._facts |= {name: fact for name, fact in facts.items() if name in _FACTS}
-        text = json.dumps(facts).encode()
-        self._send(struct.pack("<I", _CHANGE + len(text)) + text)
+        self._tell(facts)
 
     def restore_surroundings(self) -> None:
         self.change(**_FACTS, cut_at_write=0, busy_ms=0)
+        self.release_all()
 
     def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
         facts = settings | self._facts

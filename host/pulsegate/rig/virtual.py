@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import struct
 import subprocess
 import sys
 import tempfile
@@ -27,8 +28,10 @@ from pulsegate_models.recordings import Recording
 MID_SCALE = 0x8000
 OFF = 0x10000  # added to a word while its sensor is untouched
 
+_CHANGE = 1 << 31
 _WIRED = ["ecg", "ppg"]
 _UNWORN = (OFF + 0xFFFF, OFF)  # the amplifier at its rail, and no light coming back
+_ESP32_GPIOS = (*range(24), 25, 26, 27, *range(32, 40))
 _STRETCH = 2 * RATE_HZ
 _PACED = BLOCK // 5
 _PATIENCE_S = 120
@@ -50,6 +53,8 @@ class VirtualBoard(ABC):
         self.grounded = list(grounded)  # pins, as of the next boot
         self.receipt: dict[str, Any] = {}  # the last: pins that are `high`, `resets`, and more
         self._preset = PRESETS[preset]
+        self._pressed: dict[int, int] = {}
+        self._switches: set[frozenset[int]] = set()
         self._board_end, self._host_end = os.openpty()
         tty.setraw(self._host_end)
         self.port = os.ttyname(self._host_end)
@@ -72,6 +77,38 @@ class VirtualBoard(ABC):
     @property
     def output_is_high(self) -> bool:
         return self._preset.pins["output"] in self.receipt["high"]
+
+    def read_pin(self, pin: int | str) -> int:
+        """Returns the level of a GPIO, or of "LED", as 0 or 1."""
+        number = self._preset.pins["led"] if pin == "LED" else self._checked(pin)
+        return int(number in self.receipt["high"])
+
+    def press(self, pin: int, level: int = 0) -> None:
+        """Drives a pin from outside, as a button to ground does, until it is released."""
+        if level not in (0, 1):
+            raise BadInput(f"a pin's level is 0 or 1, not {level!r}")
+        self._pressed[self._checked(pin)] = int(level)
+        self._tell(self._outside)
+
+    def release(self, pin: int) -> None:
+        self._pressed.pop(self._checked(pin), None)
+        self._tell(self._outside)
+
+    def close_switch(self, one: int, other: int) -> None:
+        """Joins two pins, as a key of a matrix keypad joins its row and its column."""
+        if one == other:
+            raise BadInput(f"a switch joins two pins, not GPIO {one} to itself")
+        self._switches.add(frozenset(map(self._checked, (one, other))))
+        self._tell(self._outside)
+
+    def open_switch(self, one: int, other: int) -> None:
+        self._switches.discard(frozenset(map(self._checked, (one, other))))
+        self._tell(self._outside)
+
+    def release_all(self) -> None:
+        """Releases every pin, and opens every switch."""
+        self._pressed, self._switches = {}, set()
+        self._tell(self._outside)
 
     def wear(self, recording: Recording) -> None:
         """Feed a recording's whole half seconds, and return once the board has dealt with them."""
@@ -125,6 +162,20 @@ class VirtualBoard(ABC):
             command, stdin=end, stdout=end, stderr=self._errors, start_new_session=True, **options
         )
 
+    @property
+    def _outside(self) -> dict[str, object]:
+        return {"pressed": list(self._pressed.items()), "switches": list(map(list, self._switches))}
+
+    def _checked(self, pin: int | str) -> int:
+        gpios = _ESP32_GPIOS if self._preset.name == "esp32" else range(30)
+        if not isinstance(pin, int) or pin not in gpios:
+            raise BadInput(f"{self._preset.name} has no GPIO {pin!r}")
+        return pin
+
+    def _tell(self, facts: dict[str, object]) -> None:
+        text = json.dumps(facts).encode()
+        self._send(struct.pack("<I", _CHANGE + len(text)) + text)
+
     def _send(self, message: bytes) -> None:
         with self._turn:
             with suppress(BrokenPipeError):  # the missing receipt says why
@@ -137,7 +188,7 @@ class VirtualBoard(ABC):
         self._power.callback(os.close, self._samples)
         self._power.callback(os.close, self._receipts)
         self._errors = self._power.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        settings = {"wiring": self._preset.pins, "grounded": self.grounded}
+        settings = {"wiring": self._preset.pins, "grounded": self.grounded} | self._outside
         try:
             process = self._start(settings, (samples_in, receipts_out))
         finally:

@@ -64,6 +64,8 @@ sys.path[:] = ["", "lib", ".frozen"]
 
 def _soft_reset() -> None:
     world.timers = []
+    for pin in world.pins.values():
+        pin._irq.handler = None
     sys.modules.clear()
     sys.modules.update(_BUILT_IN)  # type: ignore[arg-type]
 

@@ -2,6 +2,7 @@
 
 import errno
 
+from gpio import ESP32, WIRING, Pin
 from max30102_part import Max30102
 from world import OFF, Reset, world
 
@@ -10,53 +11,24 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_ESP32 = world.facts["board"] == "esp32"
-_WIRING = world.facts["wiring"]
 _SCHEDULER_DEPTH = 8
 _ADC2_PINS = (0, 2, 4, 12, 13, 14, 15, 25, 26, 27)
-_ADC_PINS = _ADC2_PINS + tuple(range(32, 40)) if _ESP32 else (26, 27, 28, 29)
+_ADC_PINS = _ADC2_PINS + tuple(range(32, 40)) if ESP32 else (26, 27, 28, 29)
 
 SIMULATES = world.facts["machine"]  # only a simulated board has this
 
 _max30102 = Max30102()
 
 
-class Pin:
-    IN = 0
-    OUT = 1
-    PULL_UP = 1
-
-    def __init__(self, number: int | str, mode: int = IN, pull: int | None = None) -> None:
-        if number != "LED" and number not in range(40 if _ESP32 else 30):
-            raise ValueError("invalid pin")
-        self.number = number
-        self._is_output = mode == Pin.OUT
-        self._is_lead_off = number in (_WIRING["lo_plus"], _WIRING["lo_minus"])
-        self._is_high = pull == Pin.PULL_UP and number not in world.facts["grounded"]
-
-    def value(self, level: object = None) -> int:
-        if self._is_lead_off:
-            return world.ecg_word >> 16
-        if level is not None:
-            world.outputs[self.number] = 1 if level else 0
-        return world.outputs.get(self.number, 0) if self._is_output else int(self._is_high)
-
-    def on(self) -> None:
-        self.value(1)
-
-    def off(self) -> None:
-        self.value(0)
-
-
 class ADC:
-    if _ESP32:
+    if ESP32:
         ATTN_11DB = 3
 
     def __init__(self, pin: Pin, atten: int = 0) -> None:
         if pin.number not in _ADC_PINS:
             raise ValueError("invalid pin")
         self._number = pin.number
-        wired = {_WIRING["ecg"]: _read_amplifier, _WIRING["pulse"]: _read_pulse}
+        wired = {WIRING["ecg"]: _read_amplifier, WIRING["pulse"]: _read_pulse}
         self.read_u16 = wired.get(pin.number, int)
 
     def block(self) -> "_Block":
@@ -72,7 +44,8 @@ class _Block:
 
 
 def _read_amplifier() -> int:
-    return world.ecg_word % OFF if world.outputs.get(_WIRING["shutdown"], 1) else 0
+    shutdown = world.pins.get(WIRING["shutdown"])
+    return world.ecg_word % OFF if shutdown is None or shutdown.level else 0
 
 
 def _read_pulse() -> int:
@@ -85,13 +58,13 @@ class Timer:
     PERIODIC = 1
 
     def __init__(self, number: int = -1) -> None:
-        if number not in (range(4) if _ESP32 else (-1,)):
+        if number not in (range(4) if ESP32 else (-1,)):
             raise ValueError("invalid Timer number")
 
     def init(
         self, *, freq: int, callback: "Callable[[Timer], None]", mode: int = 1, hard: bool = False
     ) -> None:
-        if hard and _ESP32:
+        if hard and ESP32:
             raise ValueError("hard Timers are not implemented")
         self.deinit()
         self._callback, self._period_us = callback, 1_000_000 // freq
@@ -113,9 +86,9 @@ class Timer:
 class I2C:
     def __init__(self, number: int, *, sda: Pin, scl: Pin, freq: int = 400_000) -> None:
         pins: "Any" = (sda.number, scl.number)
-        if not _ESP32 and (pins[0] % 4, pins[1] % 4) != (2 * number, 2 * number + 1):
+        if not ESP32 and (pins[0] % 4, pins[1] % 4) != (2 * number, 2 * number + 1):
             raise ValueError("bad SCL pin")
-        self._is_wired = pins == (_WIRING["sda"], _WIRING["scl"])
+        self._is_wired = pins == (WIRING["sda"], WIRING["scl"])
 
     def readfrom_mem(self, address: int, register: int, size: int) -> bytes:
         if not self._is_wired or address != 0x57 or world.facts["i2c_fails"]:

@@ -40,6 +40,7 @@ class World:
         self.now_us = 1000 * facts["uptime_ms"]
         self.ecg_word, self.ppg_word = OFF, OFF
         self.parts: "list[Callable[[int], None]]" = []  # each is told the time, at every sample
+        self.on_change: "Callable[[], object]" = int  # told of a change outside the pins
         self.power_on()
         self._samples = open(samples_fd, "rb", 0)  # noqa: SIM115
         self._receipts = open(receipts_fd, "wb", 0)  # noqa: SIM115
@@ -54,7 +55,8 @@ class World:
     def power_on(self) -> None:
         self.receipt["resets"] += 1
         self.timers: "list[Any]" = []
-        self.outputs: dict[int | str, int] = {}
+        self.pins: "dict[int | str, Any]" = {}
+        self._interrupts: "list[Any]" = []
         self.interrupt_character = 3
         self.radio_is_on = False
         self.watchdog_due_us: int | None = None
@@ -78,6 +80,10 @@ class World:
     def sleep(self, seconds: float) -> None:
         self.sleep_ms(int(1000 * seconds))
 
+    def sleep_us(self, duration: int) -> None:
+        if duration >= 1000:
+            self.sleep_ms(duration // 1000)
+
     def sleep_ms(self, duration: int) -> None:
         """A nap ends early with its stretch, or for input, so that the rig sees each outcome."""
         duration += self.facts.pop("busy_ms", 0)
@@ -97,8 +103,11 @@ class World:
         self._samples_left -= count
         words = struct.unpack(f"<{2 * count}I", self._read(8 * count))
         for i in range(0, 2 * count, 2):
+            lead_changed = (self.ecg_word ^ words[i]) & OFF
             self.ecg_word, self.ppg_word = words[i], words[i + 1]
             self.now_us = now_us = self.now_us + SAMPLE_US
+            if lead_changed:
+                self.on_change()
             for part in self.parts:
                 part(now_us)
             if now_us > self.stalled_until_us:
@@ -106,6 +115,19 @@ class World:
                     timer.catch_up(now_us)
         if self.watchdog_due_us is not None and self.now_us >= self.watchdog_due_us:
             raise Reset
+
+    def interrupt(self, handler: "Callable[[Any], object]", source: object) -> None:
+        """Handlers run one at a time, and one that raises does not stop the program."""
+        waiting = self._interrupts
+        waiting.append((handler, source))
+        if len(waiting) > 1:
+            return
+        while waiting:
+            try:
+                waiting[0][0](waiting[0][1])
+            except Exception as error:
+                sys.print_exception(error)
+            waiting.pop(0)
 
     def stall(self, duration_ms: int) -> None:
         """Native code keeps the scheduler from running."""
@@ -116,7 +138,7 @@ class World:
 
     def _start_stretch(self) -> bool:
         if self._receipt_due:
-            self.receipt["high"] = [pin for pin, level in self.outputs.items() if level]
+            self.receipt["high"] = [number for number, pin in self.pins.items() if pin.level]
             self._receipts.write(json.dumps(self.receipt).encode())
             self._receipt_due = False
         self._either.poll(_RADIO_POLL_MS if self.radio_is_on else -1)
@@ -130,6 +152,7 @@ class World:
         self.facts.update(json.loads(self._read(count - _CHANGE)))
         if self.facts.pop("reset", False):
             raise Reset
+        self.on_change()
         return False
 
     def _read(self, size: int) -> bytes:
