@@ -11,7 +11,7 @@ from pulsegate_models import runtime
 sys.path.insert(0, str(Path(__file__).with_name("onboard")))
 world = import_module("world").world
 world.interrupt_character = -1
-runtime.STAND_INS.update(machine=import_module("hardware"), time=world)
+runtime.STAND_INS.update(machine=import_module("hardware"), time=import_module("clock"))
 if "microlite" not in world.facts:
     sys.modules["microlite"] = None  # type: ignore[assignment]
 # As on a board: a buffer would hold back output, and hide input from `poll`.

@@ -31,7 +31,8 @@ def missing_emulator() -> str | None:
     return None if shutil.which("node") else "the emulated Pico needs Node.js"
 
 
-def flash_image(files: Files) -> bytes:
+def flash_image(files: Files, firmware: bytes | None = None) -> bytes:
+    """Returns a Pico's flash with these files, and by default the MicroPython that we build."""
     if problem := missing_emulator():
         raise BadInput(problem)
     file_system = LittleFS(block_size=4096, block_count=_BLOCKS, prog_size=256, read_size=32)
@@ -39,8 +40,18 @@ def flash_image(files: Files) -> bytes:
         file_system.makedirs(str(PurePosixPath("/", path).parent), exist_ok=True)
         with file_system.open(path, "wb") as file:
             file.write(content)
-    firmware = (emulator_folder() / "micropython.bin").read_bytes()
-    return firmware.ljust(_FILE_SYSTEM_START, b"\xff") + bytes(file_system.context.buffer)
+    firmware = firmware or (emulator_folder() / "micropython.bin").read_bytes()
+    code = firmware[:_FILE_SYSTEM_START].ljust(_FILE_SYSTEM_START, b"\xff")
+    return code + bytes(file_system.context.buffer)
+
+
+def from_image(path: Path) -> bytes:
+    """Returns the flash of a Pico that holds this UF2 file or raw binary."""
+    if path.suffix.lower() != ".bin":
+        return from_uf2(path)
+    if not 0 < path.stat().st_size <= _FLASH_BYTES:
+        raise BadInput(f"{path} is not for an RP2040 with 2 MB of flash")
+    return path.read_bytes().ljust(_FLASH_BYTES, b"\xff")
 
 
 def from_uf2(path: Path) -> bytes:

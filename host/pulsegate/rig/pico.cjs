@@ -13,6 +13,8 @@ const CYCLE_NS = 8; // 125 MHz
 const SAMPLE_NS = 4e6;
 const OFF = 0x10000;
 const CHANGE = 2 ** 31;
+const PWM_FUNCTION = 4;
+const UART_TX_INTERRUPT = 1 << 5;
 const FLASH_BYTES = 2 << 20;
 const ERASE_NS = 45e6; // of a sector, and then of a page: typical for the Pico's W25Q16JV
 const PROGRAM_NS = 0.4e6;
@@ -24,8 +26,10 @@ let chip, clock, usb, connected, awakeUntil;
 let arrived = Buffer.alloc(0);
 let serialInput = Buffer.alloc(0);
 let stretch = []; // words still to play, last first
-let words = [OFF | 0x8000, OFF];
+let words = [OFF | 0x8000, OFF], before = words, sampledAt;
 let sampling, receiptDue = true, scheduled = false;
+let edges = [], sent = {}; // since the last receipt
+let arriving = {}; // by bus
 const totals = { resets: -1, cycles: 0, busy_cycles: 0 };
 
 function powerOn() {
@@ -42,10 +46,14 @@ function powerOn() {
     fs.writeSync(1, bytes);
   };
   Object.values(chip.peripherals).find((one) => "onWatchdogTrigger" in one).onWatchdogTrigger = powerOn;
-  chip.gpio.forEach((pin) => pin.addListener(settle));
+  chip.gpio.forEach((pin) => pin.addListener(() => pin.functionSelect === PWM_FUNCTION || settle()));
+  connectBuses();
   sampling = clock.createAlarm(nextSample);
   sampling.schedule(SAMPLE_NS);
-  drivePins();
+  sampledAt = 0;
+  [wiring.ecg, wiring.pulse].forEach((pin, column) =>
+    Object.defineProperty(chip.adc.channelValues, pin - 26, { get: () => analogLevel(column) >> 4 }),
+  );
   settle();
   awakeUntil = BOOT_NS;
   totals.resets += 1;
@@ -85,16 +93,17 @@ function save(start, size, nanoseconds) {
 }
 
 function nextSample() {
-  const before = words[0];
+  [before, sampledAt] = [words, clock.nanos];
   if (stretch.length) words = [stretch.pop(), stretch.pop()];
-  drivePins();
-  if ((before ^ words[0]) & OFF) settle();
+  if ((before[0] ^ words[0]) & OFF) settle();
+  feedUarts();
   sampling.schedule(SAMPLE_NS);
 }
 
-function drivePins() {
-  chip.adc.channelValues[wiring.ecg - 26] = (words[0] & 0xffff) >> 4;
-  chip.adc.channelValues[wiring.pulse - 26] = (words[1] & 0xffff) >> 4;
+// A watched program may sample at any rate, so for it the level moves to each word over one period.
+function analogLevel(column) {
+  const [from, to] = [before[column] % OFF, words[column] % OFF];
+  return facts.watched ? from + ((to - from) * (clock.nanos - sampledAt)) / SAMPLE_NS : to;
 }
 
 // As in onboard/gpio.py: a drive beats a pull, low wins a fight, and a floating pin keeps its charge.
@@ -108,8 +117,58 @@ function settle() {
     const states = [...net].flatMap((one) => [chip.gpio[one].value, outside.has(one) && (outside.get(one) ? High : Low)]);
     const strongest = [Low, High, InputPullDown, InputPullUp].find((state) => states.includes(state));
     const level = strongest === High || strongest === InputPullUp;
-    if (strongest !== undefined && level !== pin.rawInputValue) pin.setInputValue(level);
+    if (strongest === undefined || level === pin.rawInputValue || pin.functionSelect === PWM_FUNCTION) return;
+    pin.setInputValue(level);
+    if (facts.watched) edges.push([totals.cycles, number, Number(level)]);
   });
+}
+
+function connectBuses() {
+  const note = (bus, byte) => facts.watched && (sent[bus] ??= []).push(byte);
+  arriving = {};
+  chip.uart.forEach((uart, number) => {
+    // rp2040js never lets the transmit interrupt be cleared, which would hang MicroPython.
+    uart.checkInterrupts = () => chip.setInterrupt(uart.irq, !!(uart.interruptStatus & uart.interruptMask));
+    uart.onByte = (byte) => {
+      note(`uart${number}`, byte);
+      uart.interruptStatus |= UART_TX_INTERRUPT;
+      uart.checkInterrupts();
+    };
+  });
+  chip.spi.forEach((spi, number) => {
+    spi.onTransmit = (byte) => {
+      note(`spi${number}`, byte);
+      spi.completeTransmit(arriving[`spi${number}`]?.shift() ?? 0);
+    };
+  });
+}
+
+function feedUarts() {
+  chip.uart.forEach((uart, number) => {
+    const bytes = arriving[`uart${number}`] ?? [];
+    while (bytes.length && !uart.rxFIFO.full) uart.feedByte(bytes.shift());
+  });
+}
+
+// A pin's frequency and the fraction of the time that it is high, from its slice's registers.
+function wave(pin, number) {
+  const { csr, div, top, cc } = chip.pwm.channels[(number >> 1) % 8];
+  if (pin.functionSelect !== PWM_FUNCTION || !(csr & 1)) return [];
+  const duty = Math.min(1, (number % 2 ? cc >>> 16 : cc & 0xffff) / (top + 1));
+  const isInverted = csr & (4 << number % 2);
+  return [[number, [(16 * chip.clkSys) / div / (top + 1) / (csr & 2 ? 2 : 1), isInverted ? 1 - duty : duty]]];
+}
+
+function sendReceipt() {
+  const receipt = {
+    ...totals,
+    high: chip.gpio.flatMap((pin, number) => (pin.rawInputValue ? [number] : [])),
+    pwm: chip.gpio.flatMap(wave),
+    edges: edges.map(([cycles, ...edge]) => [((totals.cycles - cycles) * CYCLE_NS) / 1000, ...edge]),
+    sent: Object.fromEntries(Object.entries(sent).map(([bus, bytes]) => [bus, Buffer.from(bytes).toString("hex")])),
+  };
+  fs.writeSync(Number(receiptsFd), JSON.stringify(receipt) + "\n");
+  [edges, sent, receiptDue] = [[], {}, false];
 }
 
 function pass(nanoseconds, busy) {
@@ -122,10 +181,10 @@ function stayAwake() {
   awakeUntil = Math.max(awakeUntil, clock.nanos + AWAKE_NS);
 }
 
-// Without samples the clock stops: at once on a wearer, and otherwise when the board has gone quiet.
+// Without samples the clock stops: at once if the board is worn or watched, and else when it has gone quiet.
 function hasWork() {
-  if (stretch.length) return true;
-  if (words[0] < OFF) return false;
+  if (stretch.length || clock.nanos < BOOT_NS) return true;
+  if (words[0] < OFF || facts.watched) return false;
   return !chip.core.waiting || clock.nanos < awakeUntil;
 }
 
@@ -140,11 +199,7 @@ function run() {
     if (chip.core.waiting) pass(clock.nanosToNextAlarm, false);
     else pass(chip.core.executeInstruction() * CYCLE_NS, true);
   }
-  if (receiptDue && !stretch.length && clock.nanos >= BOOT_NS) {
-    const high = chip.gpio.flatMap((pin, number) => (pin.rawInputValue ? [number] : []));
-    fs.writeSync(Number(receiptsFd), JSON.stringify({ ...totals, high }) + "\n");
-    receiptDue = false;
-  }
+  if (receiptDue && !stretch.length && clock.nanos >= BOOT_NS) sendReceipt();
   if (hasWork()) wake();
 }
 
@@ -164,7 +219,9 @@ new net.Socket({ fd: Number(samplesFd), writable: false })
     const count = arrived.length >= 4 ? arrived.readUInt32LE(0) : 0;
     if (arrived.length < 4 + (count >= CHANGE ? count - CHANGE : 8 * count)) return;
     if (count >= CHANGE) {
-      Object.assign(facts, JSON.parse(arrived.subarray(4)));
+      const { arriving: [bus, hex] = [], ...changes } = JSON.parse(arrived.subarray(4));
+      if (bus) (arriving[bus] ??= []).push(...Buffer.from(hex, "hex"));
+      Object.assign(facts, changes);
       settle();
     } else {
       stretch = [...new Uint32Array(new Uint8Array(arrived.subarray(4)).buffer)].reverse();

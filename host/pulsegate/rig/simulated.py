@@ -18,7 +18,7 @@ from pulsegate_fw.flash import FOLDER
 from pulsegate_models.errors import BadInput
 from pulsegate_models.model import Model
 
-HEAP_KB = 400  # a Pico has 228 free, but here objects are twice as wide, and the rig shares it
+HEAP_KB = 444  # a Pico has 228 free, but here objects are twice as wide, and the rig takes 70
 
 _FACTS = {"uptime_ms": 0, "clock_error": 0.013, "i2c_fails": False, "wifi": None}
 
@@ -50,7 +50,11 @@ def install(flash: Path, model: Model, **options: Any) -> None:
     """Lay out an `installation` in a folder."""
     for outdated in (flash / FOLDER).glob("*.tflite"):
         outdated.unlink()
-    for path, content in installation(model, **options).items():
+    lay_out(flash, installation(model, **options))
+
+
+def lay_out(flash: Path, files: image.Files) -> None:
+    for path, content in files.items():
         (flash / path).parent.mkdir(parents=True, exist_ok=True)
         (flash / path).write_bytes(content)
 
@@ -73,10 +77,13 @@ class SimulatedBoard(VirtualBoard):
         **facts: object,
     ) -> None:
         super().__init__(preset, grounded)
+        if preset == "esp32":
+            self.buses = ("uart0", "uart1", "uart2", "spi1", "spi2")
+        self.buses = (*self.buses, "softspi")
         self._flash = flash
         self._micropython = micropython
         self._microlite = microlite
-        self._facts = _FACTS | {"board": preset, "machine": self._preset.machine} | facts
+        self._facts = _FACTS | {"board": preset, "machine": self.preset.machine} | facts
         self._heap_kb = HEAP_KB + 200 * microlite
 
     @property
@@ -98,7 +105,6 @@ class SimulatedBoard(VirtualBoard):
 
     def restore_surroundings(self) -> None:
         self.change(**_FACTS, cut_at_write=0, busy_ms=0)
-        self.release_all()
 
     def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
         facts = settings | self._facts
@@ -113,6 +119,6 @@ class SimulatedBoard(VirtualBoard):
         self._flash.mkdir(parents=True, exist_ok=True)
         command, environment = (
             [*program, *map(str, pipes)],
-            os.environ | {"FACTS": json.dumps(facts)},
+            os.environ | {"FACTS": json.dumps(facts), "TZ": "UTC"},
         )
         return self._spawn(command, cwd=self._flash, env=environment, pass_fds=(*pipes, *bridge))

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import cycle
@@ -32,6 +32,7 @@ _CHANGE = 1 << 31
 _WIRED = ["ecg", "ppg"]
 _UNWORN = (OFF + 0xFFFF, OFF)  # the amplifier at its rail, and no light coming back
 _ESP32_GPIOS = (*range(24), 25, 26, 27, *range(32, 40))
+_SENT_AT_ONCE = 1024
 _STRETCH = 2 * RATE_HZ
 _PACED = BLOCK // 5
 _PATIENCE_S = 120
@@ -45,6 +46,8 @@ class BoardStopped(RuntimeError):
 class VirtualBoard(ABC):
     """A process whose clock follows the samples that it is fed. Its port outlasts power cuts."""
 
+    buses: Collection[str] = ("uart0", "uart1", "spi0", "spi1")
+
     def __init__(self, preset: str, grounded: Collection[int]) -> None:
         if sys.platform == "win32":
             raise BadInput("simulated boards need a pseudo-terminal; on Windows, use WSL")
@@ -52,9 +55,11 @@ class VirtualBoard(ABC):
 
         self.grounded = list(grounded)  # pins, as of the next boot
         self.receipt: dict[str, Any] = {}  # the last: pins that are `high`, `resets`, and more
-        self._preset = PRESETS[preset]
+        self.on_receipt: Callable[[dict[str, Any]], None] | None = None
+        self.preset = PRESETS[preset]
         self._pressed: dict[int, int] = {}
         self._switches: set[frozenset[int]] = set()
+        self._is_watched = False
         self._board_end, self._host_end = os.openpty()
         tty.setraw(self._host_end)
         self.port = os.ttyname(self._host_end)
@@ -76,12 +81,15 @@ class VirtualBoard(ABC):
 
     @property
     def output_is_high(self) -> bool:
-        return self._preset.pins["output"] in self.receipt["high"]
+        return self.preset.pins["output"] in self.receipt["high"]
 
     def read_pin(self, pin: int | str) -> int:
         """Returns the level of a GPIO, or of "LED", as 0 or 1."""
-        number = self._preset.pins["led"] if pin == "LED" else self._checked(pin)
-        return int(number in self.receipt["high"])
+        return int(self.pin_number(pin) in self.receipt["high"])
+
+    def pin_number(self, pin: int | str) -> int | str | None:
+        """Returns what receipts call a GPIO, or "LED"."""
+        return self.preset.pins["led"] if pin == "LED" else self._checked(pin)
 
     def press(self, pin: int, level: int = 0) -> None:
         """Drives a pin from outside, as a button to ground does, until it is released."""
@@ -152,6 +160,29 @@ class VirtualBoard(ABC):
             self._power.close()
             self._power_on()
 
+    @contextmanager
+    def reflashing(self, watched: bool) -> Iterator[None]:
+        """Keeps the board off while its flash is changed, and drops what it had not yet read.
+
+        The receipts of a watched board list its pins' `edges` and what it `sent` on its buses. Its
+        clock runs only while it is fed, and a crash of its program is only printed.
+        """
+        import termios
+
+        with self._turn:
+            self._power.close()
+            termios.tcflush(self._board_end, termios.TCIFLUSH)
+            self._is_watched = watched
+            try:
+                yield
+            finally:
+                self._power_on()
+
+    def send(self, bus: str, content: bytes) -> None:
+        """Gives bytes to a UART to receive, or to an SPI bus to read."""
+        for start in range(0, len(content), _SENT_AT_ONCE):
+            self._tell({"arriving": (bus, content[start : start + _SENT_AT_ONCE].hex())})
+
     @abstractmethod
     def _start(self, settings: dict[str, Any], pipes: tuple[int, int]) -> subprocess.Popen[bytes]:
         """Start the process, through `_spawn`."""
@@ -167,9 +198,9 @@ class VirtualBoard(ABC):
         return {"pressed": list(self._pressed.items()), "switches": list(map(list, self._switches))}
 
     def _checked(self, pin: int | str) -> int:
-        gpios = _ESP32_GPIOS if self._preset.name == "esp32" else range(30)
+        gpios = _ESP32_GPIOS if self.preset.name == "esp32" else range(30)
         if not isinstance(pin, int) or pin not in gpios:
-            raise BadInput(f"{self._preset.name} has no GPIO {pin!r}")
+            raise BadInput(f"{self.preset.name} has no GPIO {pin!r}")
         return pin
 
     def _tell(self, facts: dict[str, object]) -> None:
@@ -182,13 +213,14 @@ class VirtualBoard(ABC):
                 os.write(self._samples, message)
             self._await_receipt()
 
-    def _power_on(self) -> None:
+    def _power_on(self, **facts: object) -> None:
         samples_in, self._samples = os.pipe()
         self._receipts, receipts_out = os.pipe()
         self._power.callback(os.close, self._samples)
         self._power.callback(os.close, self._receipts)
         self._errors = self._power.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        settings = {"wiring": self._preset.pins, "grounded": self.grounded} | self._outside
+        settings = {"wiring": self.preset.pins, "grounded": self.grounded} | self._outside
+        settings |= {"watched": self._is_watched} | facts
         try:
             process = self._start(settings, (samples_in, receipts_out))
         finally:
@@ -201,8 +233,16 @@ class VirtualBoard(ABC):
     def _await_receipt(self) -> None:
         if not select.select([self._receipts], [], [], _PATIENCE_S)[0]:
             raise BoardStopped(f"the board has not slept for {_PATIENCE_S} s")
-        if receipt := os.read(self._receipts, 4096):
+        receipt = b""
+        while not receipt.endswith(b"\n") and (more := os.read(self._receipts, 1 << 16)):
+            receipt += more
+        if receipt.endswith(b"\n"):
             self.receipt = json.loads(receipt)
+            if self.on_receipt:
+                self.on_receipt(self.receipt)
+            if "restart" in self.receipt:
+                self._power.close()
+                self._power_on(**self.receipt["restart"])
             if "crash" in self.receipt:
                 raise BoardStopped(f"the firmware stopped:\n{self.receipt['crash']}")
             return

@@ -60,6 +60,7 @@ class Pin:
 
     number: "Number"
     level: int
+    pwm: "Any"
     _irq: _Irq
 
     def __new__(cls, pin: "Any", *settings: "Any", **named: "Any") -> "Pin":
@@ -67,7 +68,7 @@ class Pin:
         if number not in world.pins:
             world.pins[number] = new = object.__new__(cls)
             new.number, new.level, new._latch = number, 0, 0
-            new._mode, new._irq = Pin.IN, _Irq()
+            new._mode, new._irq, new.pwm = Pin.IN, _Irq(), None
             new._pull = 0 if ESP32 else Pin.PULL_DOWN  # an RP2040's pads start so
             settle()
         return world.pins[number]
@@ -97,7 +98,7 @@ class Pin:
         if value is not None and (ESP32 or mode in (Pin.OUT, Pin.OPEN_DRAIN)):
             self._latch = 1 if value else 0
         if mode is not None:
-            self._mode = mode
+            self._mode, self.pwm = mode, None
         if pull != _KEEP and not is_input_only:
             self._pull = pull or 0
         settle()
@@ -137,26 +138,35 @@ class Pin:
     ) -> None:
         self._irq.handler, self._irq.edges, self._irq.last_edge = handler, trigger, 0
 
-    def _drives(self) -> int | None:
+    def drives(self) -> int | None:
+        """Returns the level to which the board drives this pin, if it does."""
         pulls_low = self._mode == Pin.OPEN_DRAIN and not self._latch
         return self._latch if self._mode == Pin.OUT or pulls_low else None
 
 
 def settle() -> None:
     """Gives each pin its level, after a change on the board or outside it."""
-    outside = dict(world.facts["pressed"])
-    outside.update(dict.fromkeys(world.facts["grounded"], 0))
-    for name in ("lo_plus", "lo_minus"):
-        outside.setdefault(WIRING[name], world.ecg_word >> 16)
-    levels = [(pin, _level(pin, outside)) for pin in world.pins.values()]
-    changed = [pin for pin, level in levels if level != pin.level]
-    for pin in changed:
-        pin.level ^= 1
-    for pin in changed:
-        irq, edge = pin._irq, Pin.IRQ_RISING if pin.level else Pin.IRQ_FALLING
-        if irq.handler and irq.edges & edge:
-            irq.last_edge = edge
-            world.interrupt(irq.handler, pin)
+    with world.untimed:
+        outside = dict(world.facts["pressed"])
+        outside.update(dict.fromkeys(world.facts["grounded"], 0))
+        for name in ("lo_plus", "lo_minus"):
+            outside.setdefault(WIRING[name], world.ecg_word >> 16)
+        changed = [pin for pin in world.pins.values() if _level(pin, outside) != pin.level]
+        for pin in changed:
+            pin.level ^= 1
+            if world.facts["watched"]:
+                world.edges.append((world.now_us, pin.number, pin.level))
+        for pin in changed:
+            irq, edge = pin._irq, Pin.IRQ_RISING if pin.level else Pin.IRQ_FALLING
+            if irq.handler and irq.edges & edge:
+                irq.last_edge = edge
+                world.interrupt(irq.handler, pin)
+
+
+def forget_handlers() -> None:
+    """A soft reset leaves the pins' levels as they are, but not their interrupts or their PWM."""
+    for pin in world.pins.values():
+        pin._irq.handler = pin.pwm = None
 
 
 def _level(pin: Pin, outside: "dict[Number, int]") -> int:
@@ -167,7 +177,7 @@ def _level(pin: Pin, outside: "dict[Number, int]") -> int:
             if number in ends:
                 net.extend([end for end in ends if end not in net])
     pins = [world.pins[number] for number in net if number in world.pins]
-    drives = [outside.get(number) for number in net] + [one._drives() for one in pins]
+    drives = [outside.get(number) for number in net] + [one.drives() for one in pins]
     if 0 in drives or 1 in drives:
         return 0 if 0 in drives else 1
     pulls = [one._pull for one in pins]
@@ -184,4 +194,4 @@ def _notice_outside() -> None:
     settle()
 
 
-world.on_change = _notice_outside
+world.on_change.append(_notice_outside)

@@ -4,7 +4,8 @@ import io
 import struct
 import sys
 
-from world import world
+from pace import Pace
+from world import SAMPLE_US, world
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,22 +13,33 @@ if TYPE_CHECKING:
 
 _BANNER = b"raw REPL; CTRL-B to exit\r\n>"
 _WINDOW = 256
+_OURS = "/rig/onboard/"
 
 _write = sys.stdout.buffer.write
 
 
-def run(source: str, scope: dict[str, object]) -> str:
-    """Returns the traceback, if there is one."""
+def run(source: str, scope: dict[str, object], file: str | None = None) -> str:
+    """Returns the traceback, if there is one. Without a file's name, a host is waiting for it."""
     world.interrupt_character = 3
     try:
-        exec(source, scope)
+        with Pace(may_wait=file is not None):
+            exec(compile(source, file or "<stdin>", "exec"), scope)
     except (Exception, KeyboardInterrupt) as error:
-        text = io.StringIO()
-        sys.print_exception(error, text)
-        return text.getvalue()
+        return traceback_of(error)
+    except SystemExit:
+        pass
     finally:
         world.interrupt_character = -1
+        if isinstance(world.overdue, KeyboardInterrupt):
+            world.overdue = None  # the program has ended by itself
     return ""
+
+
+def traceback_of(error: BaseException) -> str:
+    """The simulator's own frames are left out, as a board's built-in code is."""
+    text = io.StringIO()
+    sys.print_exception(error, text)
+    return "\n".join(line for line in text.getvalue().split("\n") if _OURS not in line)
 
 
 def serve(soft_reset: "Callable[[], None]") -> None:
@@ -70,6 +82,7 @@ def _paste() -> str:
 
 
 def _read() -> bytes:
-    while not world.serial_has_input():
-        world.sleep_ms(4)
-    return sys.stdin.buffer.read(1)
+    while not (world.typed or world.serial_has_input()):
+        world.idle(SAMPLE_US)
+    byte, world.typed = bytes(world.typed[:1]), world.typed[1:]
+    return byte or sys.stdin.buffer.read(1)
