@@ -52,6 +52,7 @@ def run(files: tuple[Path, ...], out: Path, require_hardware: bool, **options: o
     if wants_json() and junit.exists():
         suite = ElementTree.parse(junit).getroot()[0].attrib
         counts = {name: int(suite[name]) for name in ("tests", "failures", "errors", "skipped")}
-        report(counts | {"junit": str(junit), "report": str(page)}, "")
+        finished = code in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        report(counts | {"finished": finished, "junit": str(junit), "report": str(page)}, "")
     if code != pytest.ExitCode.OK:
         raise click.exceptions.Exit(REJECTED if code == pytest.ExitCode.TESTS_FAILED else BAD_INPUT)
