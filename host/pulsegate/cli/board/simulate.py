@@ -16,12 +16,20 @@ _SYNTHETIC_S = 300
 @click.command()
 @click.argument("recording", type=PATH, required=False)
 @reading_options
+@click.option(
+    "--wearer",
+    "seed",
+    type=click.IntRange(min=0),
+    metavar="SEED",
+    help="Which synthetic wearer; each seed is another person [default: 1].",
+)
 @click.option("--board", "preset", type=PRESET_NAMES, default="pico", show_default=True)
 @click.option("--flash", type=PATH, metavar="DIR", help="Its files [default: blank, and not kept].")
 @click.option("--wifi", nargs=2, metavar="SSID KEY", help="A network for it to find.")
 @click.option("--speed", type=click.FloatRange(0.1, 50), default=1, help="Times real time.")
 def simulate(
     recording: Path | None,
+    seed: int | None,
     preset: str,
     flash: Path | None,
     wifi: tuple[str, str] | None,
@@ -35,13 +43,18 @@ def simulate(
 
     if not (micropython := find_micropython()):
         raise BadInput("this needs `micropython` on the PATH; conda-forge has it")
-    wearer = read(recording, **reading) if recording else synthetic_wearer(1, _SYNTHETIC_S)
+    if recording and seed is not None:
+        raise BadInput("give a recording or --wearer, not both")
+    seed = 1 if seed is None else seed
+    wearer = read(recording, **reading) if recording else synthetic_wearer(seed, _SYNTHETIC_S)
     wait = catch_stop_signals()
     with (
         tempfile.TemporaryDirectory() as scratch,
         SimulatedBoard(flash or Path(scratch), micropython, preset, wifi=wifi) as board,
         board.wearing(wearer, speed),
     ):
-        click.echo(f"A simulated {preset}, worn by {recording or 'a synthetic wearer'}, is on")
+        click.echo(
+            f"A simulated {preset}, worn by {recording or f'synthetic wearer {seed}'}, is on"
+        )
         click.echo(board.port)
         wait()
