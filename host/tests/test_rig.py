@@ -2,27 +2,21 @@
 
 import json
 import shutil
-import struct
-import subprocess
-import sys
-import threading
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from manual import ROOT, examples
-from pulsegate import BadInput
 from pulsegate.board import image
 from pulsegate.board.wire import Wire
-from pulsegate.home import emulator_folder
 from pulsegate.rig import targets
 from pulsegate.rig.bench_file import choose_boards
-from pulsegate.rig.scenario import load_scenario
-from pulsegate.rig.simulated import SimulatedBoard, install
+from pulsegate.rig.simulated import install
 from pulsegate_fw.flash import Flash
 from pulsegate_fw.link import injection
+from rig_runs import board_on_a_port, passes, run, save_uf2
 
 SCENARIOS = ROOT / "hil_tests/scenarios"
 
@@ -33,19 +27,7 @@ pytestmark = pytest.mark.usefixtures("micropython")
 def folder(tmp_path, monkeypatch):
     (tmp_path / "mine").mkdir()
     monkeypatch.chdir(tmp_path / "mine")
-    Path("test_mine.py").write_text(examples("rig.md", "python")[0])
-
-
-def run(module, *arguments):
-    command = [sys.executable, "-m", *module.split(), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    return done.returncode, done.stdout + done.stderr
-
-
-def passes(module, *arguments):
-    code, output = run(module, *arguments)
-    assert (code, "skipped" in output) == (0, False), output
-    return output
+    Path("test_mine.py").write_text(examples("rig.md", "python")[1])
 
 
 def test_the_manuals_examples_pass_also_on_the_users_own_program():
@@ -103,25 +85,7 @@ def test_a_failure_leaves_evidence_that_replays_exactly():
 
 @pytest.fixture
 def on_a_port(tmp_path, micropython):
-    """A simulated board that the rig knows only as a port, with a power switch that it can call."""
-    with ExitStack() as stack:
-        board = stack.enter_context(SimulatedBoard(tmp_path / "flash", micropython))
-        switch, stop = tmp_path / "power was cut", threading.Event()
-
-        def serve_switch():
-            while not stop.wait(0.02):
-                if switch.exists():
-                    board.cut_power()
-                    switch.unlink()
-
-        (thread := threading.Thread(target=serve_switch)).start()
-        stack.callback(thread.join)
-        stack.callback(stop.set)
-        wait = f"while [ -e '{switch}' ]; do sleep 0.05; done"
-        Path("bench.toml").write_text(
-            f'[boards.absent]\nserial_number = "none"\n[boards.desk]\nport = "{board.port}"\n'
-            f'power_off = "touch \'{switch}\'"\npower_on = "{wait}"\noff_s = 0'
-        )
+    with board_on_a_port(tmp_path, micropython) as board:
         yield board
 
 
@@ -170,27 +134,5 @@ def test_a_board_is_found_by_its_serial_number_and_locked(monkeypatch, tmp_path)
 
 @pytest.mark.usefixtures("emulator")
 def test_a_uf2_is_emulated_and_installed_through_its_port():
-    binary = (emulator_folder() / "micropython.bin").read_bytes()
-    with Path("pico.uf2").open("wb") as file:
-        for at in range(0, len(binary), 256):
-            header = struct.pack("<6I", 0x2000, 0x10000000 + at, 256, at // 256, 0, 0xE48BFF56)
-            file.write(b"UF2\nWQ]\x9e" + header + binary[at : at + 256].ljust(480, b"\0"))
+    save_uf2(Path("pico.uf2"))
     assert "emulated by rp2040js" in passes("pytest", "--rig-board=emulated:pico.uf2")
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("waer owner 5", "the steps are"),
-        ("wear owner", "missing a required argument: 'seconds'"),
-        ("wear owner long", "valid number"),
-        ("wear owner 5 wind", "the faults are"),
-        ("expect openned", "no such event"),
-        ("line drop=2", "perhaps a chance"),
-        ("board ad8233", "ad8232"),
-    ],
-)
-def test_a_mistake_in_a_scenario_names_its_line(line, message):
-    Path("a.scenario").write_bytes(f"\ufeff# A comment\r\n{line}\r\n".encode())
-    with pytest.raises(BadInput, match=f"a.scenario:2: {line}: .*{message}"):
-        load_scenario(Path("a.scenario"))

@@ -53,6 +53,10 @@ def make_folder(path):
 """
 
 
+class NoMicroPython(BadInput):
+    """Neither a REPL nor Pulsegate's firmware answers on the port."""
+
+
 @dataclass(frozen=True)
 class Identity:
     version: str
@@ -134,7 +138,7 @@ def maintenance(wire: Wire, find_device: FindDevice, stay: bool = False) -> Iter
     remote, deadline = Remote(wire, find_device), time.monotonic() + BOOT_S
     while _PROMPT not in remote.unsealed:
         if time.monotonic() > deadline:
-            raise BadInput(
+            raise NoMicroPython(
                 f"no MicroPython answers on {wire.path}; flash it from micropython.org/download. "
                 "If its program ignores Ctrl-C, ground GPIO 22 and reset the board"
             )

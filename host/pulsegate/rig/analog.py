@@ -17,11 +17,11 @@ _ESP32_NOISE = 6
 _ESP32_CURVE = ((150, 2450, 3100), (0, 3500, _CODES - 1))  # millivolts to codes, at 11 dB
 
 
-def through_amplifier_and_adc(words: Words, board: str, was_off: bool, rng: Generator) -> Words:
-    """Only the ECG's column changes."""
+def through_amplifier_and_adc(words: Words, board: str, on_for: int, rng: Generator) -> Words:
+    """Only the ECG's column changes. The electrodes have been on for `on_for` samples before."""
     is_off, level = words[:, 0] >= OFF, words[:, 0] % OFF / OFF
     places = np.arange(len(words))
-    last_off = np.maximum.accumulate(np.where(is_off, places, -1 if was_off else -10 * RATE_HZ))
+    last_off = np.maximum.accumulate(np.where(is_off, places, -1 - on_for))
     level += (1 - level) * np.exp((last_off - places) / (_RESTORE_S * RATE_HZ))
     codes = _esp32(level, rng) if board == "esp32" else _rp2040(level, rng)
     read = np.clip(np.rint(codes), 0, _CODES - 1).astype(int) * (OFF // _CODES)

@@ -16,6 +16,7 @@ class BenchEntry(Table):
     simulated: Literal["pico", "pico-w", "esp32"] | None = None
     emulated: bool = False
     uf2: File | None = None
+    flash: str | None = None
     reset: str | None = None
     power_off: str | None = None
     power_on: str | None = None

@@ -1,6 +1,5 @@
-"""The board that a test drives."""
+"""The board that a test of a Gate drives: a `Dut` that enrolls people and reports events."""
 
-import base64
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,15 +9,14 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 
 from pulsegate.board.remote import Remote
-from pulsegate.board.wire import Wire
-from pulsegate.rig import analog
-from pulsegate.rig.faults import Fault, Signal, Words
-from pulsegate.rig.line import Line, LineFaults
+from pulsegate.rig import vocabulary
+from pulsegate.rig.dut import Dut
+from pulsegate.rig.faults import Fault, Words
+from pulsegate.rig.line import LineFaults
 from pulsegate.rig.provision import NotATestBoard, Provisioner, Setup
-from pulsegate.rig.simulated import SimulatedBoard
 from pulsegate.rig.site import Site
-from pulsegate.rig.targets import POWER, SENSOR_MODELS, Claim, Unavailable, Virtual
-from pulsegate.rig.virtual import OFF, BoardStopped, unworn
+from pulsegate.rig.targets import PINS, POWER, SENSOR_MODELS, Claim, Simulated
+from pulsegate.rig.virtual import BoardStopped, unworn
 from pulsegate_fw.auth import events
 from pulsegate_fw.auth.keypad import OWNER
 from pulsegate_fw.link import frames, orders
@@ -29,6 +27,7 @@ from pulsegate_models.recordings import Recording
 _Arguments = ParamSpec("_Arguments")
 
 _BLOCKS_AT_ONCE = 4  # which fit one line
+_NOTHING = unworn(0)
 _LEAK_WEARING = 11 * RATE_HZ
 _HEAP_NOISE = 128  # bytes, over two wearings
 
@@ -63,44 +62,44 @@ class Board:
     the serial port even where it could go through the sensors' models."""
 
     def __init__(self, claim: Claim, provisioner: Provisioner, seed: int, by_serial: bool) -> None:
-        self.seed = seed
+        # An emulated board runs a Gate many times faster when the signal goes round its drivers.
+        by_serial = by_serial or not isinstance(claim.target, Simulated)
+        self.dut = Dut(claim.target, provisioner, seed, by_serial)
+        self.seed, self.line, self.require = seed, self.dut.line, self.dut.require
+        self.abilities = self.dut.abilities
+        if by_serial:
+            self.abilities.discard(PINS)  # its own clock stands still, so it would notice nothing
         self.wearer: str | None = None
         self.people: list[str] = []
         self.events: list[Event] = []
         self.actions: list[tuple[str, tuple[Any, ...], dict[str, Any]]] = []
-        self.played: list[Words] = []
-        self.abilities = claim.target.abilities - ({SENSOR_MODELS} if by_serial else set())
-        self.line = Line(claim.target.patience_s, claim.target.patience_s / 80, seed)
         self.site: Site | None = None
-        self._target, self._devices = claim.target, claim.store.devices
-        self._provisioner = provisioner
-        self._rng, self._adc_rng = np.random.default_rng(seed), np.random.default_rng((seed, 1))
+        self._devices, self._provisioner = claim.store.devices, provisioner
         self._unexpected = 0  # the first event that no `expect` has passed
         self._last_wearing: Words | None = None
         self._resources = ExitStack()
 
     @property
     def seconds(self) -> float:
-        return sum(map(len, self.played)) / RATE_HZ
+        return self.dut.seconds
 
-    def require(self, ability: str) -> None:
-        if ability not in self.abilities:
-            raise Unavailable(f"this needs {ability}, which {self._target.description} lacks here")
+    @property
+    def description(self) -> str:
+        return self.dut.description
 
     @_recorded
     def start(self, sensors: list[str], with_gateway: bool) -> None:
         """From a wipe."""
         self.close()
         self._setup = Setup(tuple(sensors), with_gateway)
-        if isinstance(simulated := getattr(self._target, "board", None), SimulatedBoard):
-            simulated.restore_surroundings()
+        self.dut.restore_surroundings()
         try:
             self._wipe()
         except (BadInput, BoardStopped) as error:
             if isinstance(error, NotATestBoard):
                 raise
             self.close()
-            self._target.recover()
+            self.dut.recover()
             self._wipe()
         if with_gateway:
             self.site = self._resources.enter_context(Site(self._device, self.line))
@@ -109,33 +108,28 @@ class Board:
     def close(self) -> None:
         self._resources.close()
         self.site = None
-        if wire := self.line.unplug():
-            wire.close()
+        self.line.unplug()
 
     def wear(self, recording: Recording, *faults: Fault) -> None:
         """Its whole half seconds. Contact is not broken first, so a new wearer just takes over."""
-        signal = Signal(recording)
-        for fault in faults:
-            if fault.needs:
-                self.require(fault.needs)
-            fault.apply(signal, self._rng)
-        self._last_wearing = signal.words()
+        self._last_wearing = self.dut.spoiled(recording, faults)
         self.play(self._last_wearing)
 
     def take_off(self, seconds: float = 2) -> None:
         self.play(unworn(np.ceil(2 * seconds) / 2))
 
     def enroll(self, person: str, recording: Recording) -> None:
-        """Takes 21 s or more. The first person on a board with no gateway is `owner`."""
+        """Takes 20 s or more. The first person on a board with no gateway is `owner`."""
         if self.site or self.people:
             self.ask(orders.ENROLL, person)
         elif person != OWNER:
             raise BadInput(f"the first person on a board with no gateway must be {OWNER}")
-        self.wear(recording)
-        self.take_off()
-        self.expect(events.ENROLLED)
-        self.settle()
-        self._unexpected = len(self.events)
+        self._sit(recording, events.ENROLLED)
+
+    def extend(self, person: str, recording: Recording) -> None:
+        """Adds another day to an enrollment. It takes as long as enrolling does."""
+        self.ask(orders.EXTEND, person)
+        self._sit(recording, events.EXTENDED)
 
     def expect(self, kind: str, reason: str | None = None) -> Event:
         """The next such event that has happened. Those before it are passed over."""
@@ -143,6 +137,7 @@ class Board:
             if event.kind == kind and reason in (None, event.reason):
                 self._unexpected = number
                 return event
+        vocabulary.check_event(kind, reason)
         raise AssertionError(
             f"expected {f'{kind} {reason}' if reason else kind}, but saw: {self._lately()}"
         )
@@ -151,19 +146,12 @@ class Board:
         """Since the last event that was expected."""
         if any(event.kind == kind for event in self.events[self._unexpected :]):
             raise AssertionError(f"expected no {kind}, but saw: {self._lately()}")
+        vocabulary.check_event(kind)
 
     @_recorded
     def play(self, words: Words) -> None:
         for start in range(0, len(words), step := _BLOCKS_AT_ONCE * BLOCK):
-            stretch = words[start : start + step]
-            if SENSOR_MODELS in self.abilities:
-                was_off = not self.played or self.played[-1][-1, 0] >= OFF
-                preset, rng = self._provisioner.preset, self._adc_rng
-                self._simulated.feed(
-                    analog.through_amplifier_and_adc(stretch, preset, was_off, rng)
-                )
-            self.played.append(stretch)
-            self._catch_up(stretch)
+            self._catch_up(words[start : start + step])
 
     @_recorded
     def ask(self, action: str, person: str) -> None:
@@ -175,45 +163,42 @@ class Board:
         self._catch_up()
 
     @_recorded
-    def settle(self) -> None:
+    def settle(self, outcome: str = events.ENROLLED) -> None:
         """Wait until the board holds all whom its gateway has enrolled."""
         if self.site:
-            self.site.expect(events.ENROLLED)
+            self.site.expect(outcome)
         self._catch_up()
 
     @_recorded
     def cut_power(self) -> None:
         self.require(POWER)
-        if wire := self.line.unplug():
-            wire.close()
-        self._target.cut_power()
-        self._plug()
+        self.line.unplug()
+        self.dut.reset()
         self._catch_up()
 
     @_recorded
     def change(self, /, **facts: object) -> None:
         """The surroundings of a simulated board, as `SimulatedBoard.change` lists them."""
-        self.require(SENSOR_MODELS)
-        self._simulated.change(**facts)
+        self.dut.change(**facts)
 
     @_recorded
     def press(self, pin: int, level: int = 0) -> None:
-        self._virtual.press(pin, level)
+        self.dut.press(pin, level)
 
     @_recorded
     def release(self, pin: int) -> None:
-        self._virtual.release(pin)
+        self.dut.release(pin)
 
     @_recorded
     def close_switch(self, one: int, other: int) -> None:
-        self._virtual.close_switch(one, other)
+        self.dut.close_switch(one, other)
 
     @_recorded
     def open_switch(self, one: int, other: int) -> None:
-        self._virtual.open_switch(one, other)
+        self.dut.open_switch(one, other)
 
     def read_pin(self, pin: int | str) -> int:
-        return self._virtual.read_pin(pin)
+        return self.dut.read_pin(pin)
 
     @_recorded
     def spoil_line(self, /, **chances: float) -> None:
@@ -223,11 +208,10 @@ class Board:
     @_recorded
     def replug(self) -> None:
         """Close the port, for long enough that a gateway misses the board."""
-        if wire := self.line.unplug():
-            wire.close()
+        self.line.unplug()
         if self.site:
             self.site.expect("offline")
-        self._plug()
+        self.dut.plug()
         self._catch_up()
 
     @_recorded
@@ -267,51 +251,25 @@ class Board:
                 self.take_off()
             sizes.append(self.heap_bytes())
 
-    @property
-    def _virtual(self) -> SimulatedBoard:
-        self.require(SENSOR_MODELS)  # only there does the board's own clock run
-        return self._simulated
-
-    @property
-    def _simulated(self) -> SimulatedBoard:
-        assert isinstance(self._target, Virtual)
-        assert isinstance(self._target.board, SimulatedBoard)
-        return self._target.board
+    def _sit(self, recording: Recording, outcome: str) -> None:
+        self.wear(recording)
+        self.take_off()
+        self.expect(outcome)
+        self.settle(outcome)
+        self._unexpected = len(self.events)
 
     def _wipe(self) -> None:
-        wire = Wire(self._target.port())
-        try:
-            self._device = self._provisioner.wipe(
-                wire, self._setup, SENSOR_MODELS in self.abilities
-            )
-        except BaseException:
-            wire.close()
-            raise
-        self._plug(wire)
+        with self.dut.maintenance() as wire:
+            is_wired = SENSOR_MODELS in self.abilities
+            self._device = self._provisioner.wipe(wire, self._setup, is_wired)
         self._remote = Remote(self.line, self._devices.find)
         self._catch_up()
 
-    def _plug(self, wire: Wire | None = None) -> None:
-        wire = wire or Wire(self._target.port(), wait_s=10)
-        wire.is_paced = self._provisioner.preset == "esp32" and not isinstance(
-            self._target, Virtual
-        )
-        self.line.plug(wire)
-
-    def _catch_up(self, stretch: Words | None = None) -> None:
-        request: dict[str, object] = {}
-        if SENSOR_MODELS not in self.abilities:
-            blocks = [] if stretch is None else np.split(stretch, len(stretch) // BLOCK)
-            request["blocks"] = [self._as_texts(block) for block in blocks]
-        answer = self.line.exchange(**request)
+    def _catch_up(self, stretch: Words = _NOTHING) -> None:
+        answer = self.dut.body.play(stretch, self._setup.signals, BLOCK)
+        answer = answer or self.line.exchange()
         self.wearer, self.people = answer["wearer"], answer["people"]
         self.events += [Event(self.seconds - ago / 1000, *rest) for ago, *rest in answer["events"]]
-
-    def _as_texts(self, block: Words) -> list[str]:
-        columns = [block[:, ("ecg", "ppg").index(signal)] for signal in self._setup.signals]
-        if np.max(columns) >= OFF:
-            return []
-        return [base64.b64encode(column.astype("<u2").tobytes()).decode() for column in columns]
 
     def _lately(self) -> str:
         return ", ".join(map(str, self.events[self._unexpected :][-12:])) or "nothing"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pulsegate.rig.board import Board, Event
+from pulsegate.rig.dut import Dut
 from pulsegate.rig.virtual import MID_SCALE, OFF
 from pulsegate_fw.auth import events
 from pulsegate_fw.signal.filters import RATE_HZ
@@ -26,16 +27,21 @@ _ACTIONS = (
 _PLOTTED_POINTS = 30_000
 
 
-def save_evidence(board: Board, folder: Path) -> None:
+def save_evidence(tested: Board | Dut, folder: Path) -> None:
     """A session holds all the signal that was played, so the folder is private."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lines = (f"{at:8.3f} {way} {repr(line)[2:-1]}\n" for at, way, line in board.line.transcript)
-    (folder / "transcript.txt").write_text(f"seed {board.seed}\n{''.join(lines)}")
+    dut = tested.dut if isinstance(tested, Board) else tested
+    (folder / "transcript.txt").write_text(f"seed {dut.seed}\n{dut.transcript}")
+    _plot(dut, tested.events if isinstance(tested, Board) else None, folder / "plot.png")
+    if isinstance(tested, Board):
+        _save_session(tested, folder)
+
+
+def _save_session(board: Board, folder: Path) -> None:
     session = {"format": _FORMAT, "seed": board.seed, "abilities": sorted(board.abilities)}
     session |= {"actions": board.actions, "events": list(map(asdict, board.events))}
     text = json.dumps(session, default=np.ndarray.tolist)
     (folder / f"recorded{SESSION_SUFFIX}").write_bytes(gzip.compress(text.encode(), 3))
-    _plot(board, folder / "plot.png")
 
 
 class Session:
@@ -66,27 +72,31 @@ class Session:
                 raise AssertionError(f"event {number} was {then}, and is now {now}")
 
 
-def _plot(board: Board, path: Path) -> None:
+def _plot(dut: Dut, reported: list[Event] | None, path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(11, 5), layout="constrained")
     ecg, ppg, states = figure.subplots(3, sharex=True, height_ratios=(1, 1, 1.3))
-    words = np.concatenate(board.played or [np.zeros((0, 2), int)])
+    words = np.concatenate(dut.body.played or [np.zeros((0, 2), int)])
     step = len(words) // _PLOTTED_POINTS + 1
     levels = np.where(words >= OFF, np.nan, words - MID_SCALE)[::step]
     for axes, name, column in zip((ecg, ppg), ("ECG", "PPG"), levels.T, strict=True):
         axes.plot(np.arange(len(column)) * step / RATE_HZ, column, linewidth=0.5)
         axes.set(ylabel=name, yticks=[])
-    states.plot([one.at_s for one in board.events], [one.kind for one in board.events], "k|")
-    changes = [
-        one
-        for one in board.events
-        if one.kind in (events.OPENED, events.HELD, events.SUSPENDED, events.ENDED)
-    ]
-    for event, end_s in zip(
-        changes, [*(one.at_s for one in changes[1:]), board.seconds], strict=False
-    ):
-        if event.kind in (events.OPENED, events.HELD):
-            states.axvspan(event.at_s, end_s, color="green", alpha=0.2, linewidth=0)
-    states.set_xlabel(f"Seconds of signal; green while someone is signed in. Seed {board.seed}")
+    if reported is None:
+        printed_s = [at_s for at_s, _ in dut.line.printed]
+        states.plot(printed_s, ["printed"] * len(printed_s), "k|")
+        states.set_xlabel(f"Seconds of the board's time. Seed {dut.seed}")
+    else:
+        _plot_sessions(states, reported, dut.seconds)
+        states.set_xlabel(f"Seconds of signal; green while someone is signed in. Seed {dut.seed}")
     figure.savefig(path, dpi=90)
+
+
+def _plot_sessions(axes: Any, reported: list[Event], until_s: float) -> None:
+    axes.plot([one.at_s for one in reported], [one.kind for one in reported], "k|")
+    signed_in = (events.OPENED, events.HELD)
+    changes = [one for one in reported if one.kind in (*signed_in, events.SUSPENDED, events.ENDED)]
+    for event, end_s in zip(changes, [*(one.at_s for one in changes[1:]), until_s], strict=False):
+        if event.kind in signed_in:
+            axes.axvspan(event.at_s, end_s, color="green", alpha=0.2, linewidth=0)

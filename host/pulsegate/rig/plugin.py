@@ -1,11 +1,11 @@
-"""The pytest plugin: the `board` fixture, and scenario files and sessions as tests.
+"""The pytest plugin: the `dut` and `board` fixtures, and scenario files and sessions as tests.
 
 pytest loads it in every project beside which Pulsegate is installed, so it imports little up front.
 """
 
 import re
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +16,11 @@ from pulsegate_models.errors import BadInput
 
 if TYPE_CHECKING:
     from pulsegate.rig.board import Board
+    from pulsegate.rig.dut import Dut
     from pulsegate.rig.provision import Provisioner
     from pulsegate.rig.targets import Claim
 
-_BOARD = pytest.StashKey["Board"]()
+_TESTED = pytest.StashKey["Board | Dut"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -43,6 +44,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "rig(*sensors, gateway=False): how to set the board up")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Report(config.option.rig_report))
+    if not config.pluginmanager.has_plugin("pytest_embedded"):  # whose tests need their own `dut`
+        config.pluginmanager.register(_ShortName())
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "_File | None":
@@ -61,56 +64,108 @@ def rig(pytestconfig: pytest.Config) -> Iterator["tuple[Claim, Provisioner]"]:
     from pulsegate.rig.targets import claim
 
     option = pytestconfig.option
-    with ExitStack() as stack:
-        with _explained(pytestconfig):
-            claimed = stack.enter_context(claim(choose_boards(option.rig_board, option.rig_bench)))
-            provisioner = Provisioner(claimed.store.devices, option.rig_main, option.rig_firmware)
-        yield claimed, provisioner
+    with claim(choose_boards(option.rig_board, option.rig_bench)) as claimed:
+        yield claimed, Provisioner(claimed.store.devices, option.rig_main, option.rig_firmware)
+
+
+@pytest.fixture
+def rig_dut(request: pytest.FixtureRequest, rig: "tuple[Claim, Provisioner]") -> Iterator["Dut"]:
+    """A board for any firmware: flash it, write to it, expect its output, and give it a wearer."""
+    from pulsegate.rig.dut import Dut
+
+    claim, provisioner = rig
+    with closing(Dut(claim.target, provisioner, *_seed_and_way(request))) as dut:
+        dut.restore_surroundings()
+        dut.plug()
+        request.node.stash[_TESTED] = dut
+        yield dut
+
+
+class _ShortName:
+    @pytest.fixture
+    def dut(self, rig_dut: "Dut") -> "Dut":
+        """A board for any firmware. It is `rig_dut`, by the name that pytest-embedded uses."""
+        return rig_dut
 
 
 @pytest.fixture
 def board(request: pytest.FixtureRequest, rig: "tuple[Claim, Provisioner]") -> Iterator["Board"]:
     """A test board, freshly wiped. The test fails if it leaves the heap leaking."""
     from pulsegate.rig.board import Board
-    from pulsegate.rig.targets import SENSOR_MODELS
 
-    option, item = request.config.option, request.node
-    marker = item.get_closest_marker("rig") or pytest.mark.rig().mark
-    seed = marker.kwargs.get("seed", option.rig_seed)
-    board = Board(*rig, seed, marker.kwargs.get("by_serial", option.rig_serial))
-    with closing(board):
+    marker = _marker(request)
+    with closing(Board(*rig, *_seed_and_way(request))) as board:
         if marker.kwargs.get("start", True):
-            with _explained(request.config):
-                board.start(list(marker.args or ["ad8232"]), marker.kwargs.get("gateway", False))
-        item.stash[_BOARD] = board
-        way = "through sensor models" if SENSOR_MODELS in board.abilities else "over serial"
-        about = f"{rig[0].target.description} ({rig[1].identity}), with signal {way}"
-        item.user_properties += [("board", about), ("seed", seed)]
+            board.start(list(marker.args or ["ad8232"]), marker.kwargs.get("gateway", False))
+        request.node.stash[_TESTED] = board
         yield board
+
+
+def _marker(request: pytest.FixtureRequest) -> pytest.Mark:
+    from pulsegate.board.presets import SENSORS
+    from pulsegate.rig.vocabulary import check_word
+
+    marker = request.node.get_closest_marker("rig") or pytest.mark.rig().mark
+    for sensor in marker.args:
+        check_word(sensor, SENSORS, "sensor")
+    for option in marker.kwargs:
+        check_word(option, ("gateway", "seed", "by_serial", "start"), "option")
+    return marker
+
+
+def _seed_and_way(request: pytest.FixtureRequest) -> tuple[int, bool]:
+    chosen, option = _marker(request).kwargs, request.config.option
+    return chosen.get("seed", option.rig_seed), chosen.get("by_serial", option.rig_serial)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    """The user's own fixtures may drive the board too, and fail or skip as a test does."""
+    if "rig" not in getattr(item, "fixturenames", ()):
+        return (yield)
+    with _witnessed(item), _explained(item.config):
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    if _BOARD not in item.stash:
+    if _TESTED not in item.stash:
         return (yield)
+    from pulsegate.rig.board import Board
+
+    with _witnessed(item), _explained(item.config):
+        yield
+        if item.config.option.rig_record:
+            _keep_evidence(item)
+        if isinstance(tested := item.stash[_TESTED], Board):
+            tested.check_for_leaks()
+
+
+@contextmanager
+def _witnessed(item: pytest.Item) -> Iterator[None]:
+    """Keeps the evidence of a failure. It names the board last, when most is known about it."""
+    try:
+        yield
+    except (Exception, pytest.fail.Exception):
+        if _TESTED in item.stash:
+            _keep_evidence(item)
+        raise
+    finally:
+        if tested := item.stash.get(_TESTED, None):
+            _set_properties(item, board=tested.description, seed=tested.seed)
+
+
+def _keep_evidence(item: pytest.Item) -> None:
     from pulsegate.rig.evidence import save_evidence
 
-    board, option = item.stash[_BOARD], item.config.option
-    folder = option.rig_out / re.sub(r"[^\w-]+", "_", item.nodeid)[-100:]
+    folder = item.config.option.rig_out / re.sub(r"[^\w-]+", "_", item.nodeid)[-100:]
+    save_evidence(item.stash[_TESTED], folder)
+    _set_properties(item, evidence=str(folder.resolve()))
 
-    def keep_evidence() -> None:
-        save_evidence(board, folder)
-        item.user_properties.append(("evidence", str(folder.resolve())))
 
-    try:
-        with _explained(item.config):
-            yield
-            if option.rig_record:
-                keep_evidence()
-            board.check_for_leaks()
-    except (Exception, pytest.fail.Exception):
-        keep_evidence()
-        raise
+def _set_properties(item: pytest.Item, **properties: object) -> None:
+    others = [one for one in item.user_properties if one[0] not in properties]
+    item.user_properties[:] = [*others, *properties.items()]
 
 
 @contextmanager
@@ -154,7 +209,8 @@ class _File(pytest.File):
                 seed=session.seed, by_serial=by_serial, start=False
             )
         scenario = load_scenario(self.path)
-        return scenario.run, pytest.mark.rig(*scenario.sensors, gateway=scenario.with_gateway)
+        setup = scenario.setup
+        return scenario.run, pytest.mark.rig(*setup.sensors, gateway=setup.with_gateway)
 
 
 class _Test(pytest.Function):

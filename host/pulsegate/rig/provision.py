@@ -1,15 +1,20 @@
 """Brings a board to a known state through its serial port. Only a test board is ever wiped."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pulsegate.board import image, install, presets
-from pulsegate.board.repl import Repl, maintenance
+from pulsegate.board.repl import Identity, NoMicroPython, Repl, digest, maintenance
 from pulsegate.board.wire import Wire
+from pulsegate.rig import programs
 from pulsegate.store.devices import Device, Devices
 from pulsegate_fw.flash import FOLDER
 from pulsegate_models.errors import BadInput
 from pulsegate_models.model import kind_for, load_model
+
+_FLASHED = image.record_path("flashed")
 
 
 class NotATestBoard(BadInput):
@@ -44,11 +49,8 @@ class Provisioner:
     def wipe(self, wire: Wire, setup: Setup, wired: bool) -> Device:
         """Leaves the board blank and booting, with a new key. Unwired, it gets analog sensors."""
         sensors = setup.sensors if wired else tuple(presets.sensors_for(setup.signals))
-        with maintenance(wire, self._find_test_device) as repl:
-            install.finish_interrupted(repl)
+        with self._taking_over(wire) as repl:
             old, stored = repl.record("device"), repl.value(f"walk({FOLDER!r})")
-            if not old.get("test") and (old or image.record_path("people") in stored):
-                raise NotATestBoard
             if sensors != self._installed:
                 self._install(repl, sensors, setup.signals)
             kept = [image.record_path(name) for name in ("board", "installed", "device")]
@@ -63,6 +65,57 @@ class Provisioner:
             self._devices.remove(old["id"])
         return device
 
+    def put(self, wire: Wire, files: image.Files, with_stand_in: bool) -> None:
+        """Copies anyone's program to a real board, and leaves that at its REPL."""
+        self.forget()
+        with self._taking_over(wire, stay=True) as repl:
+            self._identify(repl)
+            if with_stand_in:
+                files = programs.with_stand_in(files, self.preset)
+            if not install.has_our_main(repl):
+                install.save_main(repl)
+            # With these records, the next run knows these files from the user's own.
+            files = files | image.records(
+                installed={"main": digest(files[image.MAIN])}, flashed={"paths": list(files)}
+            )
+            for path, content in files.items():
+                repl.write(path, content)
+
+    def stop(self, wire: Wire) -> None:
+        """Leaves a board at its REPL."""
+        with maintenance(wire, self._find_test_device, stay=True):
+            pass
+
+    def check_is_spare(self, wire: Wire) -> None:
+        """Refuses a board in use. One that has no MicroPython cannot be in use by Pulsegate."""
+        self.forget()
+        with suppress(NoMicroPython), self._taking_over(wire):
+            pass
+
+    def forget(self) -> None:
+        """Notes that the board no longer holds what was installed."""
+        self._installed, self.identity = (), ""
+
+    @contextmanager
+    def _taking_over(self, wire: Wire, stay: bool = False) -> Iterator[Repl]:
+        with maintenance(wire, self._find_test_device, stay) as repl:
+            install.finish_interrupted(repl)
+            device, stored = repl.record("device"), repl.value(f"walk({FOLDER!r})")
+            if not device.get("test") and (device or image.record_path("people") in stored):
+                raise NotATestBoard
+            if flashed := repl.record("flashed"):
+                repl.run(f"for path in {[*flashed['paths'], _FLASHED]!r}: remove(path)")
+            yield repl
+
+    def _identify(self, repl: Repl) -> Identity:
+        identity = repl.identity()
+        self.identity = f"{identity.machine}, MicroPython {identity.version}"
+        try:
+            self.preset = presets.preset_for(identity.machine).name
+        except BadInput:  # anyone's program may run on a board that has no preset
+            self.preset = "esp32" if "ESP32" in identity.machine else "pico"
+        return identity
+
     def _find_test_device(self, device_id: str) -> Device | None:
         """A live board is not even stopped."""
         device = self._devices.find(device_id)
@@ -71,12 +124,8 @@ class Provisioner:
         return device
 
     def _install(self, repl: Repl, sensors: tuple[str, ...], signals: tuple[str, ...]) -> None:
-        identity = repl.identity()
+        identity = self._identify(repl)
         preset = presets.preset_for(identity.machine)
-        self.preset, self.identity = (
-            preset.name,
-            f"{identity.machine}, MicroPython {identity.version}",
-        )
         architecture = image.architecture_of(identity.version, identity.mpy)
         files = image.library(architecture, self._firmware) | image.models(
             load_model(kind_for(signals))

@@ -15,12 +15,11 @@ from pulsegate.gateway.requests import OPERATOR_KEY, parse
 from pulsegate.gateway.service import Gateway
 from pulsegate.lease import key_purpose, verify_lease
 from pulsegate.rig.line import Line
+from pulsegate.rig.vocabulary import LEASE, check_announcement
 from pulsegate.store import Store
 from pulsegate.store.devices import Device
 from pulsegate_fw.auth import events
 from pulsegate_fw.link.orders import CONFIRM
-
-LEASE = "lease"
 
 _PATIENCE_S = 20
 _QUIET_S = 0.5
@@ -74,6 +73,7 @@ class Site(ExitStack):
             time.sleep(0.02)
 
     def _listen(self, until: str, within_s: float) -> list[dict[str, Any]]:
+        check_announcement(until)
         heard: list[dict[str, Any]] = []
         deadline = time.monotonic() + within_s
         with suppress(queue.Empty):

@@ -1,29 +1,31 @@
 """What the rig can run on. Each is reached through a serial port."""
 
+import shlex
+import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Protocol
 
 from filelock import FileLock, Timeout
 from serial.tools.list_ports import comports
 
+from pulsegate.board.image import Files
 from pulsegate.config import load_config
 from pulsegate.home import home
 from pulsegate.rig import emulated
 from pulsegate.rig.bench_file import BenchEntry
-from pulsegate.rig.simulated import SimulatedBoard, find_micropython
+from pulsegate.rig.simulated import SimulatedBoard, find_micropython, lay_out
 from pulsegate.store import Store
 from pulsegate_models.errors import BadInput
 
-POWER, SENSOR_MODELS = "power control", "sensor models"
+POWER, SENSOR_MODELS, PINS = "power control", "sensor models", "access to its pins"
 
-_COMMAND_S = 30
+_COMMAND_S, _FLASHING_S = 30, 300
 _APPEARING_S = 10
 
 
@@ -31,27 +33,46 @@ class Unavailable(Exception):
     """The bench lacks something, which the message names."""
 
 
-class Target(Protocol):
-    description: str
-    abilities: set[str]
-    patience_s: float
+class Simulated:
+    patience_s = 20.0
 
-    def port(self) -> str: ...
-    def cut_power(self) -> None: ...
-    def recover(self) -> None: ...
+    def __init__(self, stack: ExitStack, folder: Path, preset: str) -> None:
+        if not (micropython := find_micropython()):
+            raise Unavailable("a simulated board needs `micropython` on the PATH")
+        self._flash = folder / "flash"
+        self.board = stack.enter_context(SimulatedBoard(self._flash, micropython, preset))
+        self.description = f"a simulated {preset}, in {self.board.runs_on}"
+
+    def load(self, program: Files | Path | None) -> None:
+        """Replaces all that is in its flash. With None, the board is blank again."""
+        if isinstance(program, Path):
+            raise Unavailable("an image needs an emulated board or a real one")
+        with self.board.reflashing(watched=program is not None):
+            shutil.rmtree(self._flash)
+            lay_out(self._flash, program or {})
 
 
-class Virtual:
-    def __init__(self, board: SimulatedBoard | emulated.EmulatedBoard, description: str) -> None:
-        self.board = board
-        self.description = description
-        is_simulated = isinstance(board, SimulatedBoard)
-        self.abilities = {POWER, SENSOR_MODELS} if is_simulated else {POWER}
-        self.patience_s = 20.0 if is_simulated else 120.0
-        self.cut_power = self.recover = board.cut_power
+class Emulated:
+    patience_s = 120.0
 
-    def port(self) -> str:
-        return self.board.port
+    def __init__(self, stack: ExitStack, folder: Path, uf2: Path | None) -> None:
+        if problem := emulated.missing_emulator():
+            raise Unavailable(problem)
+        self._flash = folder / "flash"
+        self._first_image = emulated.from_uf2(uf2) if uf2 else emulated.flash_image({})
+        self._image = self._first_image
+        self._flash.write_bytes(self._image)
+        self.board = stack.enter_context(emulated.EmulatedBoard(self._flash))
+        self.description = f"{self.board.runs_on}, with {uf2 or 'our image'}"
+
+    def load(self, program: Files | Path | None) -> None:
+        """Files go beside the last image's code. With None, the board is as it first was."""
+        if isinstance(program, dict):
+            content = emulated.flash_image(program, self._image)
+        else:
+            content = self._image = emulated.from_image(program) if program else self._first_image
+        with self.board.reflashing(watched=program is not None):
+            self._flash.write_bytes(content)
 
 
 class Physical:
@@ -81,15 +102,22 @@ class Physical:
         time.sleep(self._entry.off_s)
         _run(self._entry.power_on)
 
-    def recover(self) -> None:
+    def reset(self) -> bool:
+        """Returns whether the bench has a command that does it."""
         if self.abilities:
             self.cut_power()
-        elif self._entry.reset:
-            _run(self._entry.reset)
         else:
-            raise Unavailable(
-                "the board does not answer, and the bench has no reset or power command"
-            )
+            _run(self._entry.reset)
+        return bool(self.abilities or self._entry.reset)
+
+    def flash_command(self, image: Path) -> Callable[[], None]:
+        if not self._entry.flash:
+            raise Unavailable("an image needs a `flash` command in the bench file")
+        command = self._entry.flash.replace("{image}", shlex.quote(str(image)))
+        return lambda: _run(command.replace("{port}", shlex.quote(self.port())), _FLASHING_S)
+
+
+Target = Simulated | Emulated | Physical
 
 
 @dataclass(frozen=True)
@@ -133,21 +161,13 @@ def _open(stack: ExitStack, name: str, entry: BenchEntry) -> Claim:
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     store = stack.enter_context(closing(Store(scratch / "keys")))
     if entry.simulated:
-        if not (micropython := find_micropython()):
-            raise Unavailable("a simulated board needs `micropython` on the PATH")
-        board = stack.enter_context(SimulatedBoard(scratch / "flash", micropython, entry.simulated))
-        return Claim(Virtual(board, f"a simulated {entry.simulated}, in {board.runs_on}"), store)
-    if problem := emulated.missing_emulator():
-        raise Unavailable(problem)
-    image = emulated.from_uf2(entry.uf2) if entry.uf2 else emulated.flash_image({})
-    (scratch / "flash").write_bytes(image)
-    pico = stack.enter_context(emulated.EmulatedBoard(scratch / "flash"))
-    return Claim(Virtual(pico, f"{pico.runs_on}, with {entry.uf2 or 'our image'}"), store)
+        return Claim(Simulated(stack, scratch, entry.simulated), store)
+    return Claim(Emulated(stack, scratch, entry.uf2), store)
 
 
-def _run(command: str | None) -> None:
+def _run(command: str | None, timeout_s: float = _COMMAND_S) -> None:
     if command:
         try:
-            subprocess.run(command, shell=True, check=True, timeout=_COMMAND_S)
+            subprocess.run(command, shell=True, check=True, timeout=timeout_s)
         except subprocess.SubprocessError as error:
             raise BadInput(f"the bench's command failed: {error}") from error
