@@ -22,6 +22,7 @@ from pulsegate.loopback import free_port, wait_until_listening
 from pulsegate.rig.emulated import missing_emulator
 from pulsegate.store import Store
 from pulsegate_models.datasets.catalog import CATALOG, data_root
+from pulsegate_models.synthetic import synthetic_wearer
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run one to a core
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -98,6 +99,21 @@ def postgresql():
 @pytest.fixture(scope="session")
 def model():
     return pulsegate.load_model("ecg")
+
+
+@pytest.fixture(scope="session")
+def later_day(model):
+    """Makes recordings of wearer 1 on a day when they are refused, but resemble themselves."""
+    template, recognizer = model.enroll(synthetic_wearer(1, 20)), model.recognizer
+
+    def is_such(drift):
+        recording = synthetic_wearer(1, 31, take=1, drift=drift)
+        day = recognizer.day(model.sitting(recording))
+        is_refused = not model.verify(template, recording)
+        return is_refused and recognizer.resembles(day, template.references)
+
+    drifts = [drift for drift in np.arange(0.1, 1.5, 0.05) if is_such(drift)]
+    return partial(synthetic_wearer, 1, drift=drifts[len(drifts) // 2])
 
 
 @pytest.fixture(scope="session")

@@ -7,21 +7,22 @@ from machine import WDT
 
 from pulsegate_fw import maintenance
 from pulsegate_fw.auth.authenticator import Authenticator
-from pulsegate_fw.auth.events import Event
-from pulsegate_fw.auth.keypad import Keypad
+from pulsegate_fw.auth.events import NOT_CONFIRMED, Denied, Event
+from pulsegate_fw.auth.keypad import OWNER, Keypad
 from pulsegate_fw.auth.recognizer import DEFAULT_POLICY, Recognizer
 from pulsegate_fw.auth.session import WEAR
 from pulsegate_fw.flash import Flash
 from pulsegate_fw.indicators import Indicators
 from pulsegate_fw.models import load_networks
 from pulsegate_fw.sensors.sampler import Sampler
-from pulsegate_fw.signal import ECG, PPG
+from pulsegate_fw.signal import ECG, LOWEST_RATE_HZ, PPG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
     from collections.abc import Callable
 
+    from pulsegate_fw.keys import Keys
     from pulsegate_fw.link.agent import Agent
     from pulsegate_fw.sensors.sensor import Sensor
 
@@ -42,14 +43,21 @@ class Gate:
         mode: str = WEAR,
         led: int | str | None = None,
         output: int | None = None,
+        keys: "Keys | None" = None,
         watchdog: bool = False,
     ) -> None:
         maintenance.stop_if_asked()
         signals = [signal for signal, sensor in ((ECG, ecg), (PPG, ppg)) if sensor]
         if not signals:
             raise ValueError("give a sensor, as ecg= or ppg=, or both")
+        for signal, sensor in ((ECG, ecg), (PPG, ppg)):
+            if sensor and sensor.rate_hz < LOWEST_RATE_HZ[signal]:
+                raise ValueError(
+                    f"{signal} takes {LOWEST_RATE_HZ[signal]} samples a second or more"
+                )
         self._indicators = Indicators(led, output)
         self._on_event = on_event
+        self._keys = keys
         flash = Flash()
         device = flash.read("device")
         recognizer = Recognizer(load_networks(signals), policy)
@@ -74,6 +82,7 @@ class Gate:
 
     @property
     def people(self) -> list[str]:
+        """In the order in which a keypad numbers them."""
         return sorted(self._authenticator.roster.ids)
 
     def poll(self) -> None:
@@ -86,6 +95,8 @@ class Gate:
                 self.sampler.poll()
             if self._agent:
                 self._agent.poll()
+            if self._keys and (typed := self._keys.poll()):
+                self._confirm(*typed)
             self._tidy()
         except BaseException:
             self._indicators.switch_off()
@@ -99,9 +110,20 @@ class Gate:
         try:
             while True:
                 self.poll()
-                sleep_ms(self.sampler.idle_ms())
+                idle_ms = self.sampler.idle_ms()
+                sleep_ms(min(idle_ms, self._keys.POLL_MS) if self._keys else idle_ms)
         finally:
             self._indicators.switch_off()
+
+    def _confirm(self, number: int, pin: str) -> None:
+        people = self.people
+        if not number and OWNER in people:
+            number = people.index(OWNER) + 1
+        person = "".join(people[max(number - 1, 0) :][:1])
+        try:
+            self.keypad.confirm(pin, person)
+        except Denied as denial:
+            self._handle(Event(NOT_CONFIRMED, person, denial.reason))
 
     def _feed(self, blocks: "list[array[int]] | None", duration_ms: int) -> None:
         self._authenticator.feed(blocks, duration_ms)

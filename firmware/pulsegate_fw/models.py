@@ -2,7 +2,7 @@
 
 import sys
 
-from pulsegate_fw.auth.embedder import Network
+from pulsegate_fw.auth.network import Network
 from pulsegate_fw.flash import FOLDER
 
 

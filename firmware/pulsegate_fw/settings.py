@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from pulsegate_fw.gate import Gate
+    from pulsegate_fw.keys import Keys
     from pulsegate_fw.sensors.sensor import Sensor
 
 
@@ -19,7 +20,7 @@ def configured_gate(**options: "Any") -> "Gate":
     board = _read()
     sensors, pins = configured_sensors(), board["pins"]
     settings = {"policy": board["policy"], "mode": board["mode"]}
-    settings.update(led=pins.get("led"), output=pins.get("output"))
+    settings.update(led=pins.get("led"), output=pins.get("output"), keys=_keys(pins))
     settings.update(options)
     return Gate(sensors.get(ECG), sensors.get(PPG), **settings)
 
@@ -43,6 +44,18 @@ def configured_sensors() -> "dict[str, Sensor]":
 
         sensors[PPG] = MAX30102(_open_bus(pins["sda"], pins["scl"]))
     return sensors
+
+
+def _keys(pins: "dict[str, Any]") -> "Keys | None":
+    if "button" in pins:
+        from pulsegate_fw.keys import Button
+
+        return Button(pins["button"])
+    if "row1" in pins:
+        from pulsegate_fw.keys import MatrixKeypad
+
+        return MatrixKeypad([pins["row" + n] for n in "1234"], [pins["column" + n] for n in "123"])
+    return None
 
 
 def _read() -> "dict[str, Any]":

@@ -36,17 +36,10 @@ def similarity(first: "array[int]", second: "array[int]") -> int:
     return dot(first, second, len(first))
 
 
-def mean_direction(vectors: "list[array[int]]") -> "array[int]":
-    """The unit vector along the sum of `vectors`."""
-    mean = blank(len(vectors[0]))
-    write_mean_direction(vectors, words(len(mean)), mean)
-    return mean
-
-
 def write_mean_direction(
     vectors: "list[array[int]]", total: "array[int]", mean: "array[int]"
 ) -> None:
-    """The same in given buffers: on a board, finding room for one takes longer than filling it."""
+    """The unit vector along their sum. On a board, finding room takes longer than filling it."""
     count = len(total)
     _fill(total, WORD_BIAS - HALF_BIAS * len(vectors), count)
     for vector in vectors:

@@ -41,10 +41,10 @@ def front_end(counts, signal="ecg", marks=()):
         return [beats, error.reason]
 
 
-def resample(samples, blocks):
+def resample(samples, blocks, step=0):
     """From the first sample's time on: each block's contact, the count of lost samples, itself."""
     start = samples[0][0]
-    sensor = Sensor(250 if samples[9][0] - start < 80_000 else 100)
+    sensor = Sensor(250 if samples[9][0] - start < 80_000 else 100, step)
     sensor.queue[0] = (start - 1) % 2**30
     for at, sample, touched in samples:
         sensor.push(at % 2**30, sample, touched)

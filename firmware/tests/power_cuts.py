@@ -6,20 +6,20 @@ Prints, for each change, the state before it, the state after it, and what each 
 import json
 import os
 import sys
-from array import array
 
 import vfs
 
 from pulsegate_fw.auth.authenticator import Authenticator
-from pulsegate_fw.auth.embedder import Network
 from pulsegate_fw.auth.events import Denied
 from pulsegate_fw.auth.keypad import Keypad, Sealed
+from pulsegate_fw.auth.network import Network
 from pulsegate_fw.auth.pins import Pins
 from pulsegate_fw.auth.recognizer import Recognizer
 from pulsegate_fw.flash import Flash
-from pulsegate_fw.vectors import to_text
+from pulsegate_fw.signal.summary import looks_from_text
 
 BLOCK = 4096
+DAYS = [looks_from_text(day) for day in json.loads(sys.stdin.read())]
 
 
 class Chip:
@@ -57,16 +57,12 @@ class Board:
     def state(self):
         pins = Pins(self.flash, self.authenticator.lockout)
         return {
-            "people": sorted((name, to_text(one)) for name, one in self.roster.templates.items()),
+            "people": sorted((name, repr(one)) for name, one in self.roster.templates.items()),
             "sittings": len([name for name in os.listdir("/ram") if name.startswith("sitting")]),
             "pins": [self.flash.read("pin-" + one) for one in "12" if pins.is_set(one)],
             "failures": self.flash.read("lockout").get("failures", 0),
             "wearer": self.authenticator.wearer,
         }
-
-
-def looks(seed):
-    return [{"ecg": array("H", [32768 + i * seed % 90 for i in range(208)] + [200])}] * 2
 
 
 def guess(board):
@@ -77,11 +73,11 @@ def guess(board):
 
 
 CHANGES = [
-    lambda board: board.roster.add_sitting("owner", looks(3)),
+    lambda board: board.roster.add_sitting("owner", DAYS[0]),
     lambda board: board.keypad.set_pin("2468", Sealed()),
     guess,
-    lambda board: board.roster.add_sitting("friend", looks(7)),
-    lambda board: board.roster.add_sitting("owner", looks(11)),
+    lambda board: board.roster.add_sitting("friend", DAYS[1]),
+    lambda board: board.roster.add_sitting("owner", DAYS[2]),
     lambda board: board.keypad.undo(Sealed()),
     lambda board: board.keypad.set_pin("1357", Sealed(), "friend"),
     lambda board: board.keypad.erase(Sealed(), "friend"),

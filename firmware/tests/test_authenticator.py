@@ -1,10 +1,12 @@
+from array import array
+
 import numpy as np
 import pytest
 
 import pulsegate
 from bench import OWNER, STRANGER, Bench
+from pulsegate_fw.auth.roster import template_to_text
 from pulsegate_fw.auth.session import Session
-from pulsegate_fw.vectors import to_text
 from pulsegate_models.recordings import Recording
 from pulsegate_models.synthetic import synthetic_wearer
 
@@ -30,6 +32,32 @@ def test_a_stranger_fails_within_thirty_seconds(any_bench):
     assert any_bench.wear(STRANGER, 31) == {"no_match": 29.5}
 
 
+def test_one_wearing_is_one_attempt_that_goes_on_while_the_heart_settles(bench, later_day):
+    assert bench.play(later_day(120, take=1)) == {"no_match": 29.5}
+    assert bench.flash.read("lockout")["failures"] == 1
+    assert "opened owner" in bench.wear(OWNER, 40)
+
+
+def test_an_attempt_stops_looking_after_three_minutes(bench):
+    assert bench.wear(STRANGER, 180) == {"no_match": 29.5}
+    assert bench.wear(OWNER, 60) == {}
+    assert bench.flash.read("lockout")["failures"] == 1
+    bench.lift()
+    assert bench.wear(OWNER, 6) == {"opened owner": 6}
+
+
+def test_a_heartbeat_that_drifts_slowly_is_held_further_than_one_that_jumps(bench):
+    def held_at(*drifts):
+        bench.lift()
+        for drift in (0, *drifts):
+            seen = bench.play(synthetic_wearer(OWNER, 30, take=1, drift=drift))
+        return "suspended owner" not in seen and bench.board.wearer == "owner"
+
+    steps = np.arange(0.05, 1.5, 0.05)
+    jump = next(number for number, drift in enumerate(steps) if not held_at(drift))
+    assert held_at(*steps[: jump + 1])
+
+
 def test_a_change_of_wearer_stops_renewals_and_ends_the_session(any_bench):
     any_bench.wear(OWNER, 11)
     seen = any_bench.wear(STRANGER, 60)
@@ -53,7 +81,7 @@ def test_a_minute_without_a_matching_look_ends_the_session(bench):
 
 def test_no_session_outlasts_twelve_hours():
     session, hours = Session("ann", "heartbeat", None, now_ms=0), 3_600_000
-    session.record_look(True, 12 * hours - 1)
+    session.record_look(array("H", [1]), 12 * hours - 1)
     assert session.reason_to_end(12 * hours - 1) is None
     assert session.reason_to_end(12 * hours) == "too_old"
 
@@ -107,7 +135,7 @@ def test_a_session_survives_another_enrollment_but_not_its_own_erasure(bench, mo
         entries = {
             name: {
                 "id": person_id,
-                "template": to_text(model.enroll(synthetic_wearer(n, 20)).vector),
+                "template": template_to_text(model.enroll(synthetic_wearer(n, 20)).references),
             }
             for name, (person_id, n) in people.items()
         }
@@ -121,6 +149,22 @@ def test_a_session_survives_another_enrollment_but_not_its_own_erasure(bench, mo
         assert assign(ann=("a", OWNER), bo=("b", STRANGER)).person == "ann"
         assert assign(**successor) is None
         assert bench.events[-1][0] == "ended ann enrollment_changed"
+
+
+def test_a_stricter_policy_ends_a_session_that_it_would_not_have_opened(tmp_path):
+    bench = Bench(pulsegate.load_model("ecg", "lenient"), tmp_path).with_owner()
+    template = bench.board.roster.templates["owner"]
+    strict = pulsegate.load_model("ecg").recognizer
+    for drift in np.arange(0.1, 1, 0.02):
+        bench.lift()
+        bench.play(synthetic_wearer(OWNER, 6, take=1, drift=drift))
+        if not strict.opens(bench.board.session.opening, template, 1):
+            break
+    people = {"owner": {"id": "1", "template": template_to_text(template)}}
+    for policy, wearer in (("lenient", "owner"), ("standard", None)):
+        bench.board.roster.assign(people, policy, policy)
+        bench.board.review()
+        assert bench.board.wearer == wearer
 
 
 def test_a_touch_unlocks_for_a_fixed_time(model, tmp_path):

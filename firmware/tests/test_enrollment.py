@@ -1,10 +1,16 @@
+import numpy as np
 import pytest
 
 import pulsegate
 from bench import FRIEND, OWNER, PIN, STRANGER, Bench
 from pulsegate_fw.auth.events import Denied
+from pulsegate_fw.auth.observer import ENROLLING
 from pulsegate_fw.flash import Flash
+from pulsegate_fw.signal.summary import looks_to_text
+from pulsegate_models.front_end import looks
 from pulsegate_models.model import Model
+from pulsegate_models.recordings import Recording
+from pulsegate_models.synthetic import synthetic_wearer
 
 ENROLLED = "enrolled owner add_another_day"
 
@@ -72,18 +78,64 @@ def test_an_enrollment_window_closes(bench):
     assert bench.lift(200) == {"not_enrolled bo timed_out": 120}
 
 
-def test_a_wearing_is_added_only_when_asked_and_can_be_taken_back(bench):
-    """The stranger stands for the owner on a day when their heartbeat is refused."""
+def test_a_confirmed_wearing_is_learnt_and_can_be_taken_back(bench, later_day):
+    assert bench.play(later_day(31, take=1)) == {"no_match": 29.5}
+    bench.keypad.confirm(PIN)
+    assert bench.play(later_day(31, take=2)).keys() >= {"opened owner pin", "learnt owner"}
+    bench.boot()
+    for day in (later_day(7, take=3), synthetic_wearer(OWNER, 7, take=3)):
+        assert bench.play(day) == {"opened owner": 6}
+        bench.lift()
+    bench.keypad.undo(PIN)
+    assert bench.play(later_day(31, take=1)) == {"no_match": 29.5}
+
+
+def test_a_heartbeat_alone_changes_no_enrollment(bench):
+    before = bench.flash.read("people")
+    assert bench.wear(OWNER, 120).keys() == {"opened owner", "held owner"}
+    assert bench.flash.read("people") == before
+
+
+def test_nothing_is_learnt_from_whoever_takes_over_a_confirmed_session(bench, later_day):
+    bench.keypad.confirm(PIN)
+    bench.wear(STRANGER, 6)
+    bench.lift()
+    assert "learnt owner" not in bench.play(later_day(40, take=1))
+
+
+def test_the_oldest_added_day_makes_room_and_the_first_stays(bench):
+    for _ in range(10):
+        bench.keypad.confirm(PIN)
+        assert "learnt owner" in bench.wear(OWNER, 20)
+        bench.lift()
+    kept = bench.flash.read("people")["people"]["owner"]["sittings"]
+    assert kept == ["1", *map(str, range(5, 12))]
+    assert looks_kept(bench, sitting=4) == 0
+
+
+def test_one_heart_cannot_have_two_names(bench):
+    bench.keypad.enroll(PIN, "bo")
+    assert "not_enrolled bo already_enrolled owner" in bench.enroll(OWNER)
+    bench.keypad.enroll(PIN, "bo")
+    bench.enroll(FRIEND)
+    bench.keypad.extend(PIN, force=True)
+    assert "not_enrolled owner already_enrolled bo" in bench.enroll(FRIEND)
+
+
+def test_a_day_that_is_nothing_like_the_person_is_added_only_by_force(bench):
     before = bench.board.roster.templates["owner"]
     bench.keypad.confirm(PIN)
     bench.wear(STRANGER, 60)
     assert bench.board.roster.templates["owner"] == before
 
     bench.keypad.extend(PIN)
+    assert "not_enrolled owner unlike_enrollment" in bench.wear(STRANGER, 25)
+    bench.keypad.extend(PIN, force=True)
     assert "extended owner" in bench.wear(STRANGER, 25)
     assert bench.board.session.method == "pin"
     bench.boot()
     assert bench.board.roster.templates["owner"] != before
+    assert bench.wear(OWNER, 6) == {"opened owner": 6}
 
     bench.keypad.undo(PIN)
     assert bench.board.roster.templates["owner"] == before
@@ -136,6 +188,20 @@ def test_a_new_model_needs_no_new_enrollment(bench, model):
     bench.boot()
     assert bench.wear(OWNER, 6) == {"opened owner": 6}
     assert bench.flash.read("people")["model"] == bench.model.id != model.id
+
+
+def test_a_stored_enrollment_of_a_machine_admits_nobody_and_says_why(bench, model):
+    spikes = Recording(250, ecg=np.random.default_rng(0).normal(np.arange(5000) % 250 < 5, 0.01))
+    sitting = list(looks(spikes, ("ecg",), ENROLLING))
+    bench.flash.write("sitting-1", {"looks": looks_to_text(sitting)})
+    bench.model = Model([model.files["ecg"] + b"another id"])
+    bench.boot()
+    assert bench.board.roster.problems == {"owner": "interference"}
+    assert bench.play(spikes) == {"no_signal interference": 6}
+    bench.lift()
+    bench.keypad.extend(PIN)
+    assert "extended owner" in bench.enroll(OWNER)
+    assert bench.wear(OWNER, 6) == {"opened owner": 6}
 
 
 def test_an_added_sensor_leaves_the_owner_a_way_in_and_the_board_not_blank(bench, model):

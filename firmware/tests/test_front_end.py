@@ -69,7 +69,7 @@ def test_beats_are_found_within_25_ms_of_their_r_waves():
         (counts(ECG.clip(-0.2, 0.2)), "clipped"),
         (counts(np.exp(-(((TIMES % 1.2 - 0.5) / 0.1) ** 2)) + NOISE / 500), "not_ecg"),
         (counts(ECG[:750]), "too_short"),
-        (counts(np.sign(NOISE), gain=4e6, offset=0), "clipped"),
+        (counts((20 * NOISE).clip(-1, 1), gain=4e6, offset=0), "clipped"),
         (counts(TIMES**2, gain=1e7, offset=0), "noise"),
     ],
 )
@@ -134,7 +134,7 @@ def test_the_pulse_sensor_makes_no_difference(execute, samples):
         (counts(PPG.clip(max=0.3)), "clipped"),
         (counts(ECG), "not_ppg"),
         (counts(PPG[:750]), "too_short"),
-        (counts(np.sign(NOISE), gain=4e6, offset=0), "clipped"),
+        (counts((20 * NOISE).clip(-1, 1), gain=4e6, offset=0), "clipped"),
     ],
 )
 def test_a_bad_pulse_is_refused_with_its_reason(execute, samples, reason):

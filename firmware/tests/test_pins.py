@@ -104,7 +104,8 @@ def test_confirm_mode_never_opens_on_a_heartbeat_and_charges_nothing(model, tmp_
     assert bench.wear(OWNER, 300) == {}
     assert bench.flash.read("lockout").get("failures", 0) == 0
     bench.keypad.confirm(PIN)
-    assert bench.wear(OWNER, 30) == {"opened owner pin": 6, "held owner pin": 11}
+    expected = {"opened owner pin": 6, "held owner pin": 11, "learnt owner": 16}
+    assert bench.wear(OWNER, 30) == expected
 
 
 def test_in_touch_mode_a_pin_stands_in_for_the_touch(model, tmp_path):

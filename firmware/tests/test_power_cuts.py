@@ -2,13 +2,17 @@ import json
 import subprocess
 from pathlib import Path
 
+from pulsegate_fw.signal.summary import looks_to_text
 from pulsegate_models.model import SHIPPED
+from pulsegate_models.synthetic import synthetic_wearer
 
 
-def test_a_cut_at_any_write_leaves_the_old_state_or_the_new(micropython):
+def test_a_cut_at_any_write_leaves_the_old_state_or_the_new(micropython, model):
+    days = [looks_to_text(model.sitting(synthetic_wearer(n, 10))) for n in (1, 2, 3)]
     here = Path(__file__).parent
     done = subprocess.run(
         [micropython, "-X", "heapsize=16M", here / "power_cuts.py", SHIPPED / "ecg.tflite"],
+        input=json.dumps(days),
         env={"MICROPYPATH": str(here.parent)},
         capture_output=True,
         text=True,

@@ -45,3 +45,9 @@ def test_lead_off_is_debounced(execute, touched, contact):
 def test_a_long_gap_or_a_silent_sensor_is_lost_contact(execute):
     for times in ([*range(0, 900, 4), *range(2000, 2100, 4)], range(0, 900, 4)):
         assert not execute(jobs.resample, ramp(times), 4)[3][0]
+
+
+def test_a_flicker_of_a_coarse_adc_keeps_its_steps(execute):
+    flicker = 16 * (np.random.default_rng(0).random(400) < 0.1)
+    samples = [(START + 3900 * i, int(value), True) for i, value in enumerate(flicker)]
+    assert set(execute(jobs.resample, samples, 2, 16)[1][2]) == {0, 16}

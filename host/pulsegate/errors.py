@@ -17,7 +17,7 @@ CODES = {
     "busy": "The device is already enrolling or confirming someone",
     "name_taken": "Someone of that name is already enrolled, or a model has it",
     "device_full": "A device holds at most five people",
-    "enrollment_full": "An enrollment holds at most eight sittings",
+    "already_enrolled": "That heartbeat is already on the device, under another name",
     "nothing_to_undo": "Nothing has been added to the enrollment",
     "no_cloud": "The gateway has no cloud; set `cloud` in gateway.toml",
     "no_consent": "The person has not agreed to the cloud",

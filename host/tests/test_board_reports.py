@@ -160,12 +160,12 @@ LEASED = ["opened", "lease"]
 
 @pytest.fixture(scope="module")
 def own(model):
-    return model.enroll(synthetic_wearer(1, 10, take=1)).vector
+    return model.enroll(synthetic_wearer(1, 10, take=1)).references[0]
 
 
 @pytest.fixture(scope="module")
 def other(model):
-    return model.enroll(synthetic_wearer(2, 10, take=1)).vector
+    return model.enroll(synthetic_wearer(2, 10, take=1)).references[0]
 
 
 @pytest.fixture
@@ -176,12 +176,13 @@ def bench(store, model, device):
 
 
 def test_the_gateway_matches_for_itself_before_it_signs(bench, own, other):
-    doubled, tell = array("H", [2 * x - HALF_BIAS for x in own]), bench.tell
+    doubled, tell = array("H", [2 * x - HALF_BIAS for x in own[:-1]]) + own[-1:], bench.tell
     assert tell([own, own]) == LEASED
     assert tell([other, other]) == ["opening_mismatch"]
     assert tell([own, other]) == ["holding_mismatch"]
     assert tell([doubled, doubled]) == tell([own, doubled]) == ["bad_vector"]
     assert tell([own[:-1], own[:-1]]) == tell([own, own], method="magic") == ["bad_vector"]
+    assert tell([own[:-1] + array("H", [9999]), other]) == ["bad_vector"]
     assert tell([own, own], model="another") == ["other_model"]
     assert tell([own, own], person="elsewhere") == ["unknown_person"]
 
@@ -191,6 +192,37 @@ def test_a_confirmed_session_is_still_held_by_the_heartbeat(bench, own, other):
     assert bench.tell([other, own], method="pin") == ["holding_mismatch"]
     assert bench.tell([], method="pin", kind="held") == bench.tell([]) == ["bad_vector"]
     assert bench.tell([other, other], method="operator") == ["no_window"]
+
+
+def test_a_recent_look_cannot_carry_a_session_to_a_stranger(bench, own, other):
+    assert bench.tell([own, other, other]) == ["holding_mismatch"]
+
+
+def test_a_day_is_learnt_once_from_a_confirmed_session_that_resembles_them(bench, model, later_day):
+    def offer(recording, method, wearing):
+        sitting = model.sitting(recording)
+        opening = model.recognizer.embed(sitting[0])
+        bench.tell([opening, opening], method=method, wearing=wearing)
+        return bench.tell([], kind="learnt", looks=looks_to_text(sitting), wearing=wearing)
+
+    assert offer(synthetic_wearer(1, 15, take=1), "heartbeat", "a") == ["unconfirmed"]
+    assert offer(synthetic_wearer(2, 15), "pin", "b") == ["unlike_enrollment"]
+    assert offer(later_day(15), "pin", "c") == []
+    assert offer(later_day(15), "pin", "c") == ["unconfirmed"]
+    assert len(bench.store.people.get("ann").sittings) == 2
+
+
+def test_a_new_policy_judges_a_session_once_and_counts_no_failure(bench, model, store):
+    lenient, template = Models().find(model.id, "lenient"), store.people.get("ann").references
+    drifted = (synthetic_wearer(1, 7, drift=drift / 50) for drift in range(50))
+    looks = (next(model.embeddings(recording)) for recording in drifted)
+    borderline = next(one for one in looks if not model.recognizer.opens(one, template, 1))
+    assert lenient.recognizer.opens(borderline, template, 1)
+    for policy, outcome in (("lenient", LEASED), *[("standard", ["opening_mismatch"])] * 6):
+        store.devices.set_policy(None, policy)
+        bench.fleet.follow_store()
+        assert bench.tell([borderline] * 2, wearing="w") == outcome
+    assert store.devices.failures(bench.device.id)[0] == 0
 
 
 def test_a_renewal_is_signed_at_most_every_5_s(bench, own):
@@ -261,7 +293,7 @@ FIELDS = (
     "looks",
     "blocks",
 )
-KINDS = ("opened", "held", "enrolled", "trace", "ended", "collected", "status", "fault")
+KINDS = ("opened", "held", "enrolled", "learnt", "trace", "ended", "collected", "status", "fault")
 
 
 @sharing_fixtures

@@ -34,7 +34,7 @@ def test_enroll_verify_identify_erase():
     code, result = run_json("identify", "ann-later.csv")
     assert (code, result["person"], len(result["candidates"])) == (0, "ann", 2)
     assert run("erase", "ann")[0] == 0
-    assert run_json("people") == (0, {"people": ["bo"]})
+    assert run_json("people") == (0, {"people": ["bo"], "must_enroll_again": {}})
 
 
 def test_an_enrollment_changes_only_when_asked(store):
@@ -43,7 +43,8 @@ def test_an_enrollment_changes_only_when_asked(store):
     code, _, error = run("enroll", "ann", "bo.csv")
     assert (code, "--add or --replace" in error) == (2, True)
     assert run("enroll", "ann", "bo.csv", "flat.csv", "--replace")[0] == 3
-    assert run_json("enroll", "ann", "bo.csv", "--add")[1]["sittings"] == 2
+    assert "--force" in run("enroll", "ann", "bo.csv", "--add")[2]
+    assert run_json("enroll", "ann", "bo.csv", "--add", "--force")[1]["sittings"] == 2
     assert run("undo", "ann")[0] == 0
     assert store.people.get("ann").sittings == first.sittings
     assert run("undo", "ann")[0] == 2
@@ -57,6 +58,15 @@ def save(path, **columns):
     table = np.column_stack(list(columns.values()))
     header = f"sample rate: 250\n{','.join(columns)}"
     np.savetxt(path, table, "%.4f", ",", header=header, comments="")
+
+
+def test_a_long_file_is_read_only_until_it_has_usable_signal():
+    save("late.csv", ecg=np.append(np.zeros(300 * 250), synthetic_wearer(1, 20, take=1).ecg))
+    save("long.csv", ecg=np.tile(synthetic_wearer(1, 20, take=1).ecg, 90))
+    with open("long.csv", "a") as file:
+        file.write("1,2,3\n" * 100_000)
+    assert run("enroll", "ann", "late.csv")[0] == 0
+    assert [run(*use, "long.csv")[0] for use in (["verify", "ann"], ["inspect"])] == [0, 2]
 
 
 def test_the_enrollment_picks_the_model():
@@ -102,8 +112,8 @@ def test_inspect(tmp_path):
 
 def test_a_pulse_that_was_taken_for_ecg_names_the_option():
     np.savetxt("wave.csv", synthetic_wearer(1, 20).ppg, header="sample rate: 250")
-    assert "--signal ppg" in run("inspect", "wave.csv")[1]
-    assert "--signal ppg" in run("enroll", "ann", "wave.csv")[2]
+    assert "--signal" in run("inspect", "wave.csv")[1]
+    assert "--signal" in run("enroll", "ann", "wave.csv")[2]
     assert run("enroll", "ann", "wave.csv", "--signal", "ppg")[0] == 0
 
 
@@ -112,7 +122,7 @@ def test_unusable_signal_exits_with_3_and_the_reason():
     for command in (["enroll", "bo"], ["verify", "ann"], ["identify"], ["inspect"]):
         code, output, error = run(*command, "flat.csv")
         assert code == 3
-        assert "no usable signal: the signal is a flat line" in output + error
+        assert "no usable signal: the signal is flat" in output + error
     assert run_json("verify", "ann", "flat.csv")[1]["reason"] == "flat"
 
 

@@ -33,7 +33,7 @@ from pulsegate.gateway.board import Evidence
 from pulsegate.gateway.uplink import Uplink
 from pulsegate.loopback import free_port, wait_until_listening
 from pulsegate.store import Store
-from pulsegate_fw.vectors import HALF_BIAS, mean_direction
+from pulsegate_fw.vectors import HALF_BIAS
 from pulsegate_models.known import Models
 from pulsegate_models.synthetic import synthetic_wearer
 
@@ -45,7 +45,7 @@ def ann(model):
 
 @pytest.fixture(scope="module")
 def stranger(model):
-    return model.enroll(synthetic_wearer(2, 20)).vector
+    return model.enroll(synthetic_wearer(2, 20)).references[0]
 
 
 class Hospital:
@@ -72,7 +72,7 @@ class Hospital:
 
     def evidence(self, vector=None, person_id=None, policy="standard", people=1):
         about = ("0" * 16, False, self.ann.model_id, policy, people)
-        return Evidence(person_id or self.person_id, *about, vector or self.ann.vector)
+        return Evidence(person_id or self.person_id, *about, vector or self.ann.references[0])
 
     def token(self, audience="clinic", **evidence):
         return self.uplink.verify(self.evidence(**evidence), audience)
@@ -109,17 +109,33 @@ def refusal(code):
 def test_the_verdict_is_that_of_the_plain_comparison(hospital, ann, stranger, model):
     verdicts = []
     for share in (0, 2, 3, 4, 5, 8):
-        probe = mean_direction([stranger] * share + [ann.vector] * (8 - share))
+        probe = model.recognizer.mean([stranger] * share + ann.references * (8 - share))
         for policy, people in (("standard", 1), ("standard", 5), ("lenient", 1)):
             recognizer = Models().find(model.id, policy).recognizer
             verdicts.append(bool(hospital.token(vector=probe, policy=policy, people=people)))
-            assert verdicts[-1] == recognizer.opens(probe, ann.vector, people)
+            assert verdicts[-1] == recognizer.opens(probe, ann.references, people)
         assert hospital.token()
     assert set(verdicts) == {True, False}
 
 
+def test_the_cloud_follows_a_learnt_day_and_its_undoing(hospital, model, later_day):
+    people, probe = hospital.store.people, next(model.embeddings(later_day(7, take=1)))
+
+    def is_accepted():
+        hospital.uplink.notice(hospital.person_id)
+        hospital.uplink.catch_up()
+        return bool(hospital.token(vector=probe))
+
+    assert not is_accepted()
+    people.learn("ann", model.sitting(later_day(15)), model)
+    assert is_accepted()
+    assert hospital.token()
+    people.undo("ann")
+    assert not is_accepted()
+
+
 def test_an_oversized_probe_fails_and_failures_lock_out_across_restarts(hospital, ann, stranger):
-    doubled = array("H", [2 * value - HALF_BIAS for value in ann.vector])
+    doubled = array("H", [2 * value - HALF_BIAS for value in ann.references[0][:-1]] + [0])
     assert [hospital.token(vector=one) for one in [doubled] + [stranger] * 4] == [None] * 5
     hospital.running.close()
     hospital.start()
@@ -131,7 +147,7 @@ def test_wrong_keys_replays_and_forgeries_are_refused(hospital, ann, tmp_path):
     matcher, verifier = hospital.service("matcher"), hospital.service("verifier")
     right = PublicSide(matching.scheme(), verifier.call("GET", "/keys", messages.Keys).public())
     wrong = PublicSide(matching.scheme(), matching.scheme().new_keys()[1])
-    values = [value - HALF_BIAS for value in ann.vector]
+    values = [value - HALF_BIAS for value in ann.references[0][:-1]]
 
     def probe(keys=right, content=None, **changes):
         about = {"device": "0" * 16, "test": False, "model": ann.model_id, "policy": "standard"}
@@ -189,7 +205,7 @@ def test_the_matcher_holds_no_secret_key_and_no_name(hospital, ann):
         )
         assert secret[1000:1040] not in held
         assert json.loads(text)["secret"][1000:1040].encode() not in held
-    assert all(part not in held for part in (bytes(ann.vector), hospital.person_id.encode()))
+    assert all(part not in held for part in (bytes(ann.references[0]), hospital.person_id.encode()))
 
 
 def test_consent_names_the_gateways_and_nothing_is_overwritten(hospital, tmp_path):

@@ -58,7 +58,7 @@ class Office:
         device = Device(f"{first_digit}{self.store.devices.count() + 1:015}", True, b"k" * 32)
         self.store.devices.adopt(device, "")
         self.store.people.assign(NAME, device.id)
-        topics, vector = self.listener.topics, to_text(self.template.vector)
+        topics, vector = self.listener.topics, to_text(self.template.references[0])
         held = {"kind": "opened", "model": self.template.model_id, "person": NAME, "wearing": "1"}
         puppet = Puppet(device, topics, held | {"method": "heartbeat", "embeddings": [vector] * 2})
         client = RawClient(self.broker.port, [topics.downlink(device.id)])

@@ -17,32 +17,35 @@ def keys():
     return key_pair(matching.scheme())
 
 
-def matched(public, template, probe):
-    operands = matching.encrypt_template(public, template), matching.encrypt_probe(public, probe)
+def matched(public, references, probe):
+    operands = matching.encrypt_template(public, references), matching.encrypt_probe(public, probe)
     return matching.match(public, *operands, matching.new_blind(public))
 
 
 @settings(max_examples=25)
-@given(st.lists(st.tuples(*[st.integers(-128, 127)] * 2), min_size=1, max_size=128))
-@example([(-128, -128)] * 128)
-@example([(-128, 127)] * 128)
+@given(st.lists(st.tuples(*[st.integers(-128, 127)] * 2), min_size=1, max_size=127))
+@example([(-128, -128)] * 127)
+@example([(-128, 127)] * 127)
 @example([(1024, 1024)])
 @example([(0, 0)])
 def test_encrypted_scores_equal_plain_ones(keys, pairs):
-    template, probe = zip(*pairs, strict=True)
-    assert matching.score_of(keys[1], matched(keys[0], template, probe)) == np.dot(template, probe)
+    first, probe = zip(*pairs, strict=True)
+    references = [(np.roll(first, day).tolist(), 256 - day) for day in range(9)]
+    expected = [(np.dot(values, probe), tolerance) for values, tolerance in references]
+    assert matching.scores_of(keys[1], matched(keys[0], references, probe)) == expected
 
 
 def test_the_verifiers_view_does_not_yield_the_template(keys):
     (public, secret), template = keys, list(range(1, 65))
-    operands = matching.encrypt_template(public, template), matching.encrypt_probe(public, [1])
+    references = [(template, 200)]
+    operands = matching.encrypt_template(public, references), matching.encrypt_probe(public, [1])
     bare, start = public.multiply(*operands), matching.SCORE_POWER
     assert secret.decrypt(bare, range(start, start + 64)) == template  # without a blind, it does
 
-    views = [matched(public, template, [1]) for _ in range(2)]
+    views = [matched(public, references, [1]) for _ in range(2)]
     first, second = (np.array(secret.decrypt(view, range(DEGREE))) for view in views)
     assert first[start] == second[start] == 1
-    assert (first == second).sum() <= 2
+    assert (first == second).sum() <= 2 * 9 + 1  # the score and the tolerance of each slot
     uniform_spread = matching.scheme().modulus / 12**0.5
     assert first.std() == pytest.approx(uniform_spread, rel=0.05)
     assert first[start + 1 : start + 64].std() > uniform_spread / 2

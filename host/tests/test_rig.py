@@ -42,7 +42,7 @@ def test_the_manuals_examples_pass_also_on_the_users_own_program():
     [
         ("sensors/sampler.py", "worn and sensor.contact", "worn", "lead_off_chatter"),
         ("link/frames.py", "counter <= self._received", "False", "replayed_confirmation"),
-        ("auth/recognizer.py", "self._opening[people - 1]", "-(1 << 21)", "owner_and_stranger"),
+        ("auth/recognizer.py", "self._opening[people - 1]", "1 << 24", "owner_and_stranger"),
     ],
 )
 def test_the_suite_catches_a_broken_check(file, sound, broken, scenario):

@@ -112,7 +112,7 @@ def test_the_cloud(sample, model):
     ):
         ann = store.people.enrolled("ann")
         evidence = Evidence(
-            ann.id, "0" * 16, True, model.id, "standard", 1, model.vector(ann.template)
+            ann.id, "0" * 16, True, model.id, "standard", 1, model.references(ann.template)[0]
         )
         token = uplink.verify(evidence, "health")
         uplink.catch_up()

@@ -8,16 +8,15 @@ import soxr
 from numpy.typing import NDArray
 
 from pulsegate_fw.signal.filters import RATE_HZ
-from pulsegate_models.errors import BadInput
+from pulsegate_fw.signal.kernels import FLICKER_STEPS
 from pulsegate_models.recordings import Recording, Samples
 
 Counts = NDArray[np.int32]
 
-# Below these, a QRS complex or an upstroke falls between the samples.
-_LOWEST_RATE_HZ = {"ecg": 60, "ppg": 20}
 _FULL_SCALE = 2**21  # half of the largest step that the front end takes
 SWING = 2**14  # leaves a 16-bit ADC room for wander
 _PIECE = 2**16
+_START_S = 30
 
 
 def digitize(recording: Recording, signal: str) -> Counts:
@@ -31,15 +30,10 @@ def digitized_pieces(recording: Recording, signal: str) -> Iterator[Counts]:
     samples becomes a flat line, which it takes for lost contact.
     """
     samples, rate_hz = recording.signal(signal), recording.rate_hz
-    if rate_hz < _LOWEST_RATE_HZ[signal]:
-        raise BadInput(
-            f"{signal.upper()} at {rate_hz:g} Hz is too slow; "
-            f"it takes {_LOWEST_RATE_HZ[signal]} Hz or more"
-        )
     if len(samples):
         source = _Source(samples, rate_hz)
         for piece in source.pieces() if rate_hz == RATE_HZ else _resampled(source):
-            yield np.rint(piece).astype(np.int32)
+            yield source.quantised(piece)
 
 
 def hold_through_gaps(samples: Samples, before: float | None = None) -> Samples:
@@ -61,6 +55,7 @@ class _Source:
         self.rate_hz = rate_hz
         self._samples = samples
         self._length = max(_PIECE, round(4 * rate_hz))
+        self._zero_is_a_gap = _zero_marks_lead_off(samples[: round(_START_S * rate_hz)])
         present = (
             one if np.isfinite(one).all() else one[np.isfinite(one)] for one in self._raw_pieces()
         )
@@ -68,10 +63,20 @@ class _Source:
         firsts, lows, highs = np.array(ends, float).T
         self._first, lowest, highest = firsts[0], lows.min(), highs.max()
         # Scaled by its start, so that what follows an attempt cannot change the decision.
-        start = hold_through_gaps(samples[: round(30 * rate_hz)].astype(float), self._first)
+        start = self._with_gaps(samples[: round(_START_S * rate_hz)])
+        start = hold_through_gaps(start.astype(float), self._first)
         low, self._middle, high = np.percentile(start, (0.5, 50, 99.5))
         self._spread = high - low or highest - lowest or 1.0
         self.rails = self._counts(np.array([lowest, highest]))
+        levels = self._counts(np.unique(start))
+        is_flicker = 1 < len(levels) <= FLICKER_STEPS + 1
+        self._step = np.diff(levels).min() if is_flicker else 0
+
+    def quantised(self, counts: Samples) -> Counts:
+        """Resampling would smooth a flicker of a few steps into something like a signal."""
+        if self._step:
+            counts = np.rint((counts - self.rails[0]) / self._step) * self._step + self.rails[0]
+        return np.rint(counts).astype(np.int32)
 
     def pieces(self) -> Iterator[Samples]:
         level = self._first
@@ -82,12 +87,23 @@ class _Source:
 
     def _raw_pieces(self) -> Iterator[Samples]:
         for start in range(0, len(self._samples), self._length):
-            yield self._samples[start : start + self._length]
+            yield self._with_gaps(self._samples[start : start + self._length])
+
+    def _with_gaps(self, samples: Samples) -> Samples:
+        return np.where(samples == 0, np.nan, samples) if self._zero_is_a_gap else samples
 
     def _counts(self, samples: Samples) -> Samples:
         counts = samples - self._middle
         counts *= SWING / self._spread
         return np.clip(counts, -_FULL_SCALE, _FULL_SCALE, out=counts)
+
+
+def _zero_marks_lead_off(samples: Samples) -> bool:
+    """Many loggers write 0 while a lead is off. A wave that is clipped at 0 also passes near it."""
+    zeros, others = np.count_nonzero(samples == 0), samples[np.isfinite(samples) & (samples != 0)]
+    if not zeros or len(np.unique(others)) <= FLICKER_STEPS or others.min() < 0:
+        return False
+    return bool(10 * np.count_nonzero(others < np.median(others) / 4) < zeros)
 
 
 def _resampled(source: _Source) -> Iterator[Samples]:

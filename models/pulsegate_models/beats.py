@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pulsegate_fw.signal import ECG, front_end_for, kernels
-from pulsegate_fw.signal.ecg import EcgFrontEnd
+from pulsegate_fw.signal.ecg import BEFORE_QRS, EcgFrontEnd
 from pulsegate_fw.signal.filters import BLOCK, RATE_HZ
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import WORD_BIAS
@@ -54,13 +54,19 @@ class _EcgScanner(EcgFrontEnd):
         self._history = np.concatenate([self._history[-_HISTORY:], steps])
         return self._find_beats(_words(steps), start)
 
+    def _bend(self, beat: int) -> int:
+        self._view_from(beat - BEFORE_QRS)
+        return super()._bend(BEFORE_QRS)
+
     def _keep_beats(self, found: list[int], reach: int, before: int) -> list[int]:
-        """Each beat's stretch of the history stands in for the ring."""
-        history, first = _words(self._history), self.samples - len(self._history)
         for i, near in enumerate(found):
-            self._clean = history[near - before - first :]
+            self._view_from(near - before)
             found[i] += self._locate(before, reach, before)[0] - before
         return found
+
+    def _view_from(self, sample: int) -> None:
+        """The history from this sample on stands in for the ring."""
+        self._clean = _words(self._history)[sample - self.samples + len(self._history) :]
 
 
 def _words(values: Counts) -> Any:

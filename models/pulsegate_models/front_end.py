@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pulsegate_fw.auth.observer import CONTACT_LOST, Look, Observer
-from pulsegate_fw.signal import quality
-from pulsegate_fw.signal.ecg import qrs_sharpness
+from pulsegate_fw.auth.observer import CONTACT_LOST, Observer
+from pulsegate_fw.signal import LOWEST_RATE_HZ, quality
 from pulsegate_fw.signal.filters import BLOCK
 from pulsegate_fw.signal.kernels import SAMPLE_BITS
 from pulsegate_fw.signal.quality import UnusableSignal
@@ -19,9 +18,6 @@ from pulsegate_models.runtime.viper import expect_work
 Beats = dict[str, "array[int]"]  # what one look saw: a summary beat, by signal
 Signals = tuple[str, ...]
 
-# A board allows for very wide QRS complexes, and so lets some pulse waves through, which the ECG
-# model cannot tell apart. Nearly all are below 28. About one real ECG in 100 is below this limit.
-_SURELY_QRS = 32
 INTERPRETED_LOOK_S = 0.11  # with the network that it then goes through
 
 
@@ -50,36 +46,33 @@ def sensor_blocks(recording: Recording, signals: Signals) -> Iterator["list[arra
     return map(list, zip(*streams, strict=True))
 
 
-def looks(recording: Recording, signals: Signals, schedule: dict[int, int]) -> Iterator[Beats]:
-    """What a board sees in its first pass through `schedule` that has a usable look.
+def looks(
+    recording: Recording, signals: Signals, schedule: dict[int, int], at_least: int = 1
+) -> Iterator[Beats]:
+    """What a board sees in one unbroken wearing, until `schedule` ends with enough usable looks.
 
     Raises UnusableSignal, with the commonest reason, if there is none.
     """
+    stream = sensor_blocks(recording, signals)
+    if any(recording.rate_hz < LOWEST_RATE_HZ[name] for name in {*signals} & {*recording.signals}):
+        raise UnusableSignal(quality.LOW_RATE)
     expect_work(INTERPRETED_LOOK_S * sum(at_ms <= 1000 * recording.seconds for at_ms in schedule))
     observer = Observer(signals, schedule)
     reasons: Counter[str] = Counter()
-    usable = lost_contact = False
-    for block in sensor_blocks(recording, signals):
+    usable, lost_contact = 0, False
+    for block in stream:
         look = observer.feed(block)
         if look is None:
             continue
-        if recording.is_guess and _may_be_a_pulse(look):
-            raise UnusableSignal(quality.NOT_ECG)  # its other looks may be sharp from noise alone
         if look.beats:
-            usable = True
+            usable += 1
             yield look.beats
         elif look is CONTACT_LOST:
             lost_contact = True
         else:
             reasons[look.reason] += 1
-        if look.last and usable:
+        if look.last and usable >= (1 if look is CONTACT_LOST else at_least):
             break
     if not usable:
         unseen = quality.FLAT if lost_contact else quality.TOO_SHORT
         raise UnusableSignal(reasons.most_common(1)[0][0] if reasons else unseen)
-
-
-def _may_be_a_pulse(look: Look) -> bool:
-    if look.beats and "ecg" in look.beats:
-        return qrs_sharpness(look.beats["ecg"]) < _SURELY_QRS
-    return look.reason == quality.NOT_ECG

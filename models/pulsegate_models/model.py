@@ -1,26 +1,32 @@
 """Enrolling and recognising people from recordings, with the board's own code."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BytesIO
+from itertools import islice
 from os import PathLike
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pulsegate_fw.auth.embedder import Network
+from pulsegate_fw.auth import events
+from pulsegate_fw.auth.attempt import MOST_LOOKS
+from pulsegate_fw.auth.network import Network
 from pulsegate_fw.auth.observer import ATTEMPT, ENROLLING
 from pulsegate_fw.auth.recognizer import DEFAULT_POLICY, Recognizer
-from pulsegate_fw.auth.roster import MOST_SITTINGS
+from pulsegate_fw.auth.roster import with_sitting
 from pulsegate_fw.inference.errors import UnsupportedModel
 from pulsegate_fw.signal.quality import UnusableSignal
-from pulsegate_fw.vectors import PERFECT_MATCH, similarity
+from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.errors import BadInput
 from pulsegate_models.front_end import Beats, Signals, looks
 from pulsegate_models.recordings import Recording
+
+References = list["array[int]"]  # an embedding for each day and, of several, one for their mean
 
 NORM_TOLERANCE = PERFECT_MATCH // 50  # rounding moves a squared length by under 1%
 SHIPPED = Path(__file__).parent / "shipped"
@@ -32,8 +38,8 @@ class Template:
     """A person's enrollment. It is biometric data, so its repr shows none of it."""
 
     sittings: list[list[Beats]] = field(repr=False)
-    vector: "array[int]" = field(repr=False)
-    model_id: str
+    references: References = field(default_factory=list, repr=False)
+    model_id: str = ""  # of the model that derived the references, if any has
 
     @property
     def kind(self) -> str:
@@ -42,9 +48,22 @@ class Template:
         return kind_for(fullest[0])
 
 
+class UnlikeEnrollment(BadInput):
+    """A day that was to be added is no nearer to its person than strangers are."""
+
+    reason = events.UNLIKE
+
+
+class UnusableEnrollment(UnusableSignal):
+    """A stored enrollment that is not safe to match against. The person must enroll again."""
+
+    def __str__(self) -> str:
+        return f"the enrollment must be made again, since it has {super().__str__()}"
+
+
 @dataclass(frozen=True)
 class Decision:
-    """The outcome of one attempt. The score is the cosine at the look that decided it."""
+    """The outcome of one attempt. The score is the highest cosine up to the deciding look."""
 
     accepted: bool
     score: float
@@ -72,60 +91,116 @@ class Model:
         """Make a template from up to a minute of each recording. Every one must be usable."""
         return self.template([self.sitting(recordings)])
 
-    def extend(self, template: Template, recordings: Iterable[Recording] | Recording) -> Template:
-        """A template with one more sitting, such as another day's."""
-        return self.template([*template.sittings, self.sitting(recordings)])
+    def extend(
+        self, template: Template, recordings: Iterable[Recording] | Recording, force: bool = False
+    ) -> Template:
+        """A template with one more day. Without `force`, that day must resemble the person."""
+        return self.with_sitting(template, self.sitting(recordings), force)
 
     def sitting(self, recordings: Iterable[Recording] | Recording) -> list[Beats]:
         recordings = [recordings] if isinstance(recordings, Recording) else recordings
-        sitting = [beats for one in recordings for beats in looks(one, self.signals, ENROLLING)]
+        sitting: list[Beats] = []
+        for recording in recordings:
+            seen = list(looks(recording, self.signals, ENROLLING))
+            self.recognizer.day(seen)
+            sitting += seen
         if not sitting:
             raise BadInput("enrollment needs at least one recording")
         return sitting
 
-    def template(self, sittings: list[list[Beats]]) -> Template:
-        if len(sittings) > MOST_SITTINGS:
-            raise BadInput(f"an enrollment holds at most {MOST_SITTINGS} sittings")
-        vector = self.recognizer.template(sittings)
-        if vector is None:
-            raise BadInput(f"the enrollment has no {' with '.join(self.signals)}")
-        return Template(sittings, vector, self.id)
+    def with_sitting(
+        self, template: Template, sitting: list[Beats], force: bool = False
+    ) -> Template:
+        day, known = self.recognizer.day(sitting), self.usable({"": template})
+        if self.recognizer.objection(day, "", known, force):
+            raise UnlikeEnrollment(
+                "that heartbeat is nothing like the enrolled one; if it is surely the same "
+                "person's, add it with --force, or force=True"
+            )
+        return self.template(with_sitting(template.sittings, sitting))
 
-    def vector(self, template: Template) -> "array[int]":
-        """A template's vector under this model, derived again if another model made it."""
-        current = template.model_id == self.id
-        return (template if current else self.template(template.sittings)).vector
+    def template(self, sittings: list[list[Beats]]) -> Template:
+        return Template(sittings, self.recognizer.template(sittings), self.id)
+
+    def references(self, template: Template) -> References:
+        """A template's embeddings under this model, derived again if another model made it."""
+        if template.model_id == self.id:
+            return template.references
+        if not set(self.signals) <= set(KINDS[template.kind]):
+            raise BadInput(f"the enrollment has no {' with '.join(self.signals)}")
+        try:
+            return self.recognizer.template(template.sittings)
+        except UnusableSignal as error:
+            raise UnusableEnrollment(error.reason) from None
+
+    def usable(self, templates: Mapping[str, Template]) -> dict[str, References]:
+        """Leaves out those who lack one of this model's signals, or must enroll again."""
+        found = {}
+        for name, template in templates.items():
+            with suppress(BadInput, UnusableEnrollment):
+                found[name] = self.references(template)
+        return found
+
+    def embeddings(self, recording: Recording, most: int = MOST_LOOKS) -> Iterator["array[int]"]:
+        """What one attempt compares. Raises UnusableSignal, with the reason, if that is nothing."""
+        refusals, usable = [], False
+        for beats in islice(looks(recording, self.signals, ATTEMPT, most), most):
+            try:
+                yield self.recognizer.embed(beats)
+                usable = True
+            except UnusableSignal as refusal:
+                refusals.append(refusal.reason)
+        if not usable:
+            raise UnusableSignal(mode(refusals))
+
+    def cosine(self, embedding: "array[int]", references: References) -> float:
+        """With the nearest of them."""
+        return max(self.recognizer.similarity(embedding, one) for one in references) / PERFECT_MATCH
 
     def verify(self, template: Template, recording: Recording) -> Decision:
         """A board's decision for one attempt, with this person alone enrolled."""
-        found = self.identify({"": template}, recording)
+        found = self._attempt({"": self.references(template)}, recording)
         return Decision(found.person is not None, found.ranking[0][1])
 
     def identify(self, templates: Mapping[str, Template], recording: Recording) -> Identification:
-        """A board's decision for one attempt. Among more than five people it accepts nobody."""
+        """A board's decision for one attempt. Among more than five people it accepts nobody.
+
+        Anyone who must enroll again is left out.
+        """
         if not templates:
             raise BadInput("nobody is enrolled")
-        vectors = {name: self.vector(template) for name, template in templates.items()}
-        for beats in looks(recording, self.signals, ATTEMPT):
-            embedding = self.recognizer.embed(beats)
-            person = self.recognizer.identify(embedding, vectors)
-            if person is not None:
-                break
-        scores = [(name, cosine(embedding, vector)) for name, vector in vectors.items()]
-        return Identification(person, sorted(scores, key=lambda entry: -entry[1]))
+        usable = self.usable(templates)
+        if not usable:
+            self.references(next(iter(templates.values())))  # which says why
+        return self._attempt(usable, recording)
 
     def scores(
         self, templates: Sequence[Template], recordings: Sequence[Recording]
     ) -> NDArray[np.float64]:
-        """Cosines [recording, template] at an attempt's last usable look, or NaN if it has none."""
-        vectors = [self.vector(template) for template in templates]
-        scores = np.full((len(recordings), len(vectors)), np.nan)
+        """Cosines [recording, template] at the last of an attempt's first six usable looks.
+
+        They are NaN where either the recording or the enrollment is unusable.
+        """
+        gallery = {}
+        for column, template in enumerate(templates):
+            with suppress(UnusableEnrollment):
+                gallery[column] = self.references(template)
+        scores = np.full((len(recordings), len(templates)), np.nan)
         for row, recording in zip(scores, recordings, strict=True):
             with suppress(UnusableSignal):
-                *_, beats = looks(recording, self.signals, ATTEMPT)
-                embedding = self.recognizer.embed(beats)
-                row[:] = [cosine(embedding, vector) for vector in vectors]
+                *_, embedding = self.embeddings(recording, len(ATTEMPT))
+                row[list(gallery)] = [self.cosine(embedding, one) for one in gallery.values()]
         return scores
+
+    def _attempt(self, gallery: dict[str, References], recording: Recording) -> Identification:
+        best, person = dict.fromkeys(gallery, -1.0), None
+        for embedding in self.embeddings(recording):
+            for name, references in gallery.items():
+                best[name] = max(best[name], self.cosine(embedding, references))
+            if (person := self.recognizer.identify(embedding, gallery)) is not None:
+                break
+        ranking = sorted(best.items(), key=lambda entry: (entry[0] != person, -entry[1]))
+        return Identification(person, ranking)
 
 
 def load_model(name: str | PathLike[str] = "ecg", policy: str = DEFAULT_POLICY) -> Model:
@@ -154,7 +229,3 @@ def kind_for(signals: Iterable[str]) -> str:
     if not fitting:
         raise BadInput("recognition takes ECG or PPG, and there is neither")
     return fitting[-1]
-
-
-def cosine(first: "array[int]", second: "array[int]") -> float:
-    return similarity(first, second) / PERFECT_MATCH

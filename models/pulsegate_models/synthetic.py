@@ -25,11 +25,18 @@ _PULSE = np.array(
 _PULSE_ARRIVAL_S = 0.2
 
 
-def synthetic_wearer(wearer: int, seconds: float, take: int = 0, rate_hz: float = 250) -> Recording:
-    """ECG and PPG, as Gaussian waves. `wearer` seeds the heart, and `take` the rhythm and noise."""
+def synthetic_wearer(
+    wearer: int, seconds: float, take: int = 0, rate_hz: float = 250, drift: float = 0
+) -> Recording:
+    """ECG and PPG, as Gaussian waves. `wearer` seeds the heart, and `take` the rhythm and noise.
+
+    `drift` moves the ECG toward another heart's, as a later day does. At 1 it is a stranger's.
+    """
     heart = np.random.default_rng(wearer)
     sitting = np.random.default_rng((wearer, take, 1))
     ecg_waves = heart.uniform(_WAVES[..., 0], _WAVES[..., 1]).T
+    other_heart = np.random.default_rng((wearer, 4))
+    ecg_waves += drift * (other_heart.uniform(_WAVES[..., 0], _WAVES[..., 1]).T - ecg_waves)
     ecg_waves[0] *= sitting.normal(1, 0.02, len(_WAVES))
     interval_s = heart.uniform(0.7, 1.0) * sitting.normal(1, 0.02)
     beats = np.cumsum(sitting.normal(interval_s, 0.02, int(seconds / interval_s) + 3)) - 0.5

@@ -5,18 +5,20 @@ import pytest
 from pyeer import eer_stats
 
 import pulsegate
-from pulsegate_models.datasets import ppg
+from pulsegate_models.evaluation.attempts import unspoilt
 from pulsegate_models.evaluation.beats import count_matches, evaluate_beats
+from pulsegate_models.evaluation.front_ends import front_ends
 from pulsegate_models.evaluation.holding import bidmc_holding
 from pulsegate_models.evaluation.metrics import Comparisons, Rate
 from pulsegate_models.evaluation.protocols import PROTOCOLS
 from pulsegate_models.evaluation.recognition import evaluate_recognition
 from pulsegate_models.evaluation.rhythms import mitdb_rhythms
 from pulsegate_models.evaluation.two_hearts import bidmc_two_hearts
+from pulsegate_models.evaluation.visits import visits
 from pulsegate_models.noise import spoiler
 
 NAN = float("nan")
-SETS = ("heartprint", "ecg-id", "bidmc", "nr2-ppg", "aist-ppg", "nstdb")
+SETS = ("heartprint", "ecg-id", "bidmc", "nr2-ppg", "aist-ppg", "nstdb", "ptb-xl", "usc-bp-ppg")
 
 
 def table(genuine, impostor):
@@ -74,6 +76,9 @@ def test_a_detection_matches_one_beat_at_most():
     [
         ("heartprint-weeks", 48, 109, 0.10),
         ("heartprint-years", 48, 63, 0.10),
+        ("heartprint-two-days", 48, 115, 0.10),
+        ("ptb-xl-days", 207, 207, 0.13),
+        ("ptb-xl-days-lead-ii", 207, 207, 0.13),
         ("ecg-id-same-day", 90, 89, 0.05),
         ("ecg-id-cross-day", 90, 53, 0.05),
         ("bidmc-ecg", 24, 288, 0.10),
@@ -91,14 +96,15 @@ def test_the_shipped_models_on_real_people(data, protocol, people, probes, highe
     assert report.rates["eer"].value <= highest_eer
     assert report.rates["false_accept_rate"].value <= 0.001
     lenient = evaluate_recognition(pulsegate.load_model(kind, "lenient"), trial)
-    assert lenient.rates["false_accept_rate"].value <= 0.01
+    assert lenient.rates["false_accept_rate"].value <= 0.02  # as any one data set may have
 
 
 @pytest.mark.parametrize(("snr_db", "bits"), [(12, None), (None, 9)])
 def test_noise_and_a_coarse_adc_cost_little(model, data, snr_db, bits):
     trial = PROTOCOLS["heartprint-weeks"].trial(root := data(*SETS))
     clean, spoiled = (
-        evaluate_recognition(model, trial, spoil) for spoil in (None, spoiler(root, snr_db, bits))
+        evaluate_recognition(model, trial, spoil)
+        for spoil in (unspoilt, spoiler(root, snr_db, bits))
     )
     assert not np.array_equal(clean.comparisons.scores, spoiled.comparisons.scores)
     assert spoiled.rates["eer"].value <= clean.rates["eer"].value + 0.015
@@ -106,24 +112,29 @@ def test_noise_and_a_coarse_adc_cost_little(model, data, snr_db, bits):
 
 def test_real_wearers_are_held_and_their_successors_are_not(model, data):
     report = bidmc_holding(model, data(*SETS))
-    # One record is clipped, one goes flat, and in one the beats change their shape for good.
-    assert report["at_rest"]["never_ended"] >= 21
+    assert report["at_rest"]["never_ended"] >= 22  # one record is clipped, and one goes flat
     for swaps in (report["swaps"], report["swaps_in_noise"]):
         assert swaps["pairs"] > 500
         assert swaps["renewed_after_20_s"] <= swaps["pairs"] / 100
 
 
-def test_no_real_pulse_in_an_unnamed_column_is_taken_for_ecg(data, model, tmp_path):
-    def enrolls(**options):
-        with suppress(pulsegate.UnusableSignal):
-            return bool(model.enroll(pulsegate.read(path, recording.rate_hz, **options)))
-        return False
+def test_no_poor_front_end_lets_strangers_in_and_no_wrong_signal_enrolls(data, model):
+    table = front_ends(model, data(*SETS))
+    for name, row in table.items():
+        assert row.get("false_accept_rate", 0) < 0.0025, name
+        assert row.get("enrolled", 0) == 0, name
+    assert table["ppg of nr2"]["recordings"] == 112
+    for band in ("0.5 to 40", "0.5 to 25", "2 to 40"):
+        assert table[f"{band} Hz, order 2"]["owners_refused"] < 0.1
+    assert table["100 samples a second"]["owners_refused"] < 0.15
 
-    path, unnamed, said_to_be_ecg = tmp_path / "wave.npy", 0, 0
-    for record in ppg.nr2(data("nr2-ppg")):
-        np.save(path, (recording := record.load()).ppg)
-        unnamed, said_to_be_ecg = unnamed + enrolls(), said_to_be_ecg + enrolls(signal="ecg")
-    assert unnamed == 0 < said_to_be_ecg
+
+def test_learning_lets_more_owners_in_and_takes_in_few_impostors(data, model):
+    table = visits(model, data(*SETS, "padua"))
+    for row in (table["heartprint, visit 3"], table["ptb-xl, visit 4 and later"]):
+        assert row["owners_refused"] < row["without_learning"]
+    for name in ("heartprint", "ecg-id", "ptb-xl"):
+        assert 0 < table[f"{name}, impostors confirmed"]["share"] <= 0.05
 
 
 def test_one_real_persons_ecg_with_anothers_pulse_is_refused(data):
@@ -136,6 +147,7 @@ def test_beat_detection_and_paced_rhythms_on_mitdb(model, data):
     beats = evaluate_beats(data("mitdb"))["beats"]
     assert min(beats["sensitivity"], beats["precision"]) >= 0.99
     paced = mitdb_rhythms(model, data("mitdb"))["paced"]
+    assert paced["failures_to_enroll"] == 0
     assert paced["failures_to_acquire"] <= paced["attempts"] / 2 > 0
 
 

@@ -102,9 +102,21 @@ def test_signal_after_a_dead_start_is_used(model, owner):
     assert model.verify(owner, Recording(250, ecg=late)).accepted
 
 
-def test_one_recording_is_one_attempt(model, owner):
-    both = np.concatenate([synthetic_wearer(2, 30).ecg, synthetic_wearer(1, 30).ecg])
-    assert not model.verify(owner, Recording(250, ecg=both)).accepted
+@pytest.mark.parametrize(("stranger_s", "accepted"), [(120, True), (180, False)])
+def test_one_recording_is_one_attempt_of_three_minutes(model, owner, stranger_s, accepted):
+    both = np.concatenate([synthetic_wearer(2, stranger_s).ecg, synthetic_wearer(1, 50).ecg])
+    assert model.verify(owner, Recording(250, ecg=both)).accepted == accepted
+
+
+def test_a_day_is_added_if_it_resembles_the_person_or_by_force(model, owner, later_day):
+    extended = model.extend(owner, later_day(20))
+    assert model.verify(extended, later_day(10, take=1))
+    with pytest.raises(pulsegate.BadInput, match="force=True"):
+        model.extend(owner, synthetic_wearer(2, 20))
+    for wearer in range(2, 12):
+        extended = model.extend(extended, synthetic_wearer(wearer, 10), force=True)
+    assert len(extended.sittings) == 8
+    assert model.verify(extended, synthetic_wearer(1, 20))
 
 
 def test_scores_are_by_recording_then_template(model, templates):
@@ -123,7 +135,7 @@ def test_among_more_than_five_nobody_is_accepted(model, templates):
 
 
 def test_another_models_template_is_derived_again(model, templates, owner):
-    outdated = replace(owner, vector=templates["wearer 2"].vector, model_id="earlier")
+    outdated = replace(owner, references=templates["wearer 2"].references, model_id="earlier")
     assert model.verify(outdated, synthetic_wearer(1, 10, take=1)).accepted
     assert not model.verify(outdated, synthetic_wearer(2, 10, take=1)).accepted
 
@@ -131,8 +143,6 @@ def test_another_models_template_is_derived_again(model, templates, owner):
 def test_bad_arguments_are_explained(model, owner):
     with pytest.raises(pulsegate.BadInput, match="has no ecg, only ppg"):
         model.verify(owner, Recording(100, ppg=np.zeros(1000)))
-    with pytest.raises(pulsegate.BadInput, match="too slow"):
-        model.verify(owner, Recording(25, ecg=np.zeros(1000)))
     with pytest.raises(pulsegate.BadInput, match="at least one recording"):
         model.enroll([])
     with pytest.raises(pulsegate.BadInput, match="neither a file nor a shipped model"):

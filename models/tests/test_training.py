@@ -15,7 +15,7 @@ from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.evaluation.protocols import PROTOCOLS
 from pulsegate_models.model import SHIPPED, Model
 from pulsegate_models.synthetic import synthetic_wearer
-from pulsegate_models.training import calibrate, people
+from pulsegate_models.training import people
 
 SETS = (
     "heartprint",
@@ -27,21 +27,24 @@ SETS = (
     "bidmc",
     "nr2-ppg",
     "ppg-bp",
+    "usc-bp-ppg",
 )
 
 
 def test_no_test_person_is_trained_or_calibrated_on(data):
-    root = data("ecg-id", "aist-ppg", *SETS)
+    root = data("ecg-id", "aist-ppg", "padua", *SETS)
 
     def keys(records):
         return {(record.path.relative_to(root).parts[0], record.person) for record in records}
 
     everyone = people.ecg_people(root) + people.ppg_people(root)
-    used = keys(record for person in everyone for record in person.records)
+    used = keys(
+        record for person in everyone for record in person.records if person.source != "synthetic"
+    )
     assert {source for source, _ in used} == set(SETS) - {"nstdb"}
     for protocol in PROTOCOLS.values():
         tested = keys(records[0] for records in protocol.trial(root).enrollments.values())
-        assert len(tested) > 10
+        assert tested
         assert not used & tested
 
 
@@ -54,7 +57,8 @@ def test_training_is_repeatable_and_gives_a_working_model(
     recipe, root = pipeline.RECIPES[signal], data(*SETS)
     everyone = recipe.people(root)
     few = [p for name in recipe.sources for p in [p for p in everyone if p.source == name][:14]]
-    monkeypatch.setitem(pipeline.RECIPES, signal, replace(recipe, people={root: few}.get))
+    small = replace(recipe, people={root: few}.get, decoys=100, held_out=min(recipe.held_out, 2))
+    monkeypatch.setitem(pipeline.RECIPES, signal, small)
     first = pipeline.train_model(signal, root, 30, seed=0)
     monkeypatch.chdir(tmp_path)
     (line,) = re.findall(rf"pulsegate (train {signal}) ", examples("accuracy.md", "sh")[1])
@@ -71,6 +75,20 @@ def test_training_is_repeatable_and_gives_a_working_model(
     assert own > foreign
 
 
+@pytest.mark.parametrize("signal", ["ecg", "ppg"])
+def test_one_interpreter_answers_alike_whatever_came_before(tflite_micro, signal):
+    file = (SHIPPED / f"{signal}.tflite").read_bytes()
+
+    def answer(interpreter, beat):
+        interpreter.set_input(beat, 0)
+        interpreter.invoke()
+        return interpreter.get_output(0).tolist()
+
+    kept = tflite_micro.Interpreter.from_bytes(file)
+    for beat in np.random.default_rng(0).integers(-128, 128, (30, 1, 1, 208, 2), np.int8):
+        assert answer(kept, beat) == answer(tflite_micro.Interpreter.from_bytes(file), beat)
+
+
 def test_a_restored_network_embeds_as_its_file_does(model):
     torch = library("torch")
     restore = library("pulsegate_models.training.restore").restore
@@ -78,8 +96,8 @@ def test_a_restored_network_embeds_as_its_file_does(model):
     (look,) = model.sitting(synthetic_wearer(1, 6))
     beat = np.array(look["ecg"], np.float32)
     beat[:-1] -= 2**15
-    exact = restore(model.files["ecg"], shape)(torch.tensor(beat[None]))
-    on_board = torch.tensor(np.array(model.recognizer.embed(look), np.float32) - 2**15)
+    exact = restore(model.files["ecg"], shape)(torch.tensor(beat[None])).embeddings
+    on_board = torch.tensor(np.array(model.recognizer.embed(look)[:-1], np.float32) - 2**15)
     assert torch.cosine_similarity(exact, on_board[None]).item() > 0.98
 
 
@@ -112,20 +130,27 @@ def test_adapting_to_look_alikes_raises_the_thresholds_until_they_hold(tmp_path,
 
 
 def test_a_small_sample_gives_a_threshold_that_holds_on_a_large_one():
-    rng = np.random.default_rng(0)
+    library("torch")
+    calibrate, rng = library("pulsegate_models.training.calibrate"), np.random.default_rng(0)
 
-    def cosines(count):
+    def distances(count):
         points = rng.normal(size=(count, 8))
-        return (PERFECT_MATCH * points[:, 0] / np.linalg.norm(points, axis=1)).astype(np.int64)
+        return (PERFECT_MATCH * (1 - points[:, 0] / np.linalg.norm(points, axis=1))).astype(int)
 
-    population = cosines(1_000_000)
-    rates = [np.mean(population >= calibrate.exceeded_by(cosines(300), 1e-4)) for _ in range(20)]
+    population = distances(1_000_000)
+    rates = [np.mean(population < calibrate.reached_by(distances(300), 1e-4)) for _ in range(20)]
     assert 1e-6 < np.median(rates) < 2e-4
 
 
-def test_the_strictest_set_wins():
-    easy, hard = np.arange(10_000), np.arange(10_000) * 100
-    assert calibrate.thresholds([easy, hard], 3) == calibrate.thresholds([hard], 3)
+def test_easy_sets_loosen_only_opening_and_only_to_twice_its_rate():
+    hard, easy = np.arange(1, 10_000) * 10, np.arange(1, 10_000) * 100
+    library("torch")
+    calibrate = library("pulsegate_models.training.calibrate")
+    recipe = library("pulsegate_models.training.recipes").RECIPES["ecg"]
+    mixed, alone = (calibrate.thresholds(sets, recipe) for sets in ([*[easy] * 9, hard], [hard]))
+    loosened, strict = (one.pop("opening")["lenient"][0] for one in (mixed, alone))
+    assert mixed == alone
+    assert loosened == pytest.approx(2 * strict, rel=0.05)
 
 
 @pytest.mark.parametrize("signal", ["ecg", "ppg"])

@@ -11,6 +11,7 @@ COLLECTED = "collected"
 CHANGE_POSTURE = "change_posture"
 ENROLLED = "enrolled"
 EXTENDED = "extended"
+LEARNT = "learnt"
 NOT_ENROLLED = "not_enrolled"
 CONFIRMING = "confirming"
 NOT_CONFIRMED = "not_confirmed"
@@ -29,6 +30,8 @@ TIMED_OUT = "timed_out"
 TOO_OLD = "too_old"
 ENROLLMENT_CHANGED = "enrollment_changed"
 SUPERSEDED = "superseded"
+ALREADY_ENROLLED = "already_enrolled"  # as someone else
+UNLIKE = "unlike_enrollment"
 
 ADD_ANOTHER_DAY = "add_another_day"  # ENROLLED's advice
 
@@ -44,14 +47,16 @@ class Event:
         self.person = person
         self.reason = reason
         self.method = ""  # OPENED and HELD
-        self.embeddings: "list[array[int]]" = []  # OPENED and HELD: the opening and the current
+        # OPENED and HELD: the opening, the current look, and a recent one if it took that to hold.
+        self.embeddings: "list[array[int]]" = []
+        self.matches = ""  # NOT_ENROLLED for ALREADY_ENROLLED: whose heartbeat it is
         self.percent = 0  # COLLECTED
-        self.looks: "list[Beats]" = []  # ENROLLED and EXTENDED
+        self.looks: "list[Beats]" = []  # ENROLLED, EXTENDED and LEARNT
 
     def __repr__(self) -> str:
         method = "" if self.method == HEARTBEAT else self.method
         percent = f"{self.percent}%" if self.percent else ""
-        parts = (self.kind, self.person, self.reason, method, percent)
+        parts = (self.kind, self.person, self.reason, self.matches, method, percent)
         return " ".join(part for part in parts if part)
 
 

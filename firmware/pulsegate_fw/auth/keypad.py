@@ -56,17 +56,16 @@ class Keypad:
         if not (isinstance(person, str) and 0 < len(person) <= _LONGEST_NAME):
             raise ValueError(f"a name is text of 1 to {_LONGEST_NAME} characters")
         self._check_change(owner_pin, OWNER)
-        self._roster.check_room(person, False)
+        self._roster.check_room(person)
         self._authenticator.start_enrollment(person, False, _ENROLLMENT_MS)
 
-    def extend(self, pin: "str | Sealed", person: str = OWNER) -> None:
-        """Add this wearing to the person's enrollment."""
+    def extend(self, pin: "str | Sealed", person: str = OWNER, force: bool = False) -> None:
+        """Add this wearing to the person's enrollment; with `force`, however unlike them it is."""
         self._check_change(pin, person)
-        self._roster.check_room(person, True)
-        self._authenticator.start_enrollment(person, True, _ENROLLMENT_MS)
+        self._authenticator.start_enrollment(person, True, _ENROLLMENT_MS, force)
 
     def undo(self, pin: "str | Sealed", person: str = OWNER) -> None:
-        """Take back the last wearing that `extend` added."""
+        """Take back the last day that was added or learnt."""
         self._check_change(pin, person)
         self._roster.undo_sitting(person)
         self._authenticator.review()

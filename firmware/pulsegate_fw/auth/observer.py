@@ -12,8 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pulsegate_fw.signal.summary import Beats
 
-# A schedule maps each look's time to the stretch of signal that it sums up, in milliseconds. The
-# thresholds are calibrated for exactly these looks: adding one admits more impostors.
+# A schedule maps each look's time to the stretch of signal that it sums up, in milliseconds. Its
+# last step then repeats. The thresholds are calibrated for these looks: more admit more impostors.
 ATTEMPT = {at: at for at in (6000, 8000, 9500, 14500, 19500, 29500)}
 ENROLLING = {at: min(at, 10000) for at in [6000] + list(range(9500, 60000, 5000))}
 SECOND_POSTURE = dict.fromkeys((15000, 20000, 25000), 10000)  # after 5 s in which to move
@@ -28,7 +28,7 @@ class Look:
     def __init__(self, beats: "Beats | None", reason: str, last: bool) -> None:
         self.beats = beats
         self.reason = reason
-        self.last = last  # of its schedule, which then starts again
+        self.last = last  # of its schedule, or a repeat of that one
 
 
 CONTACT_LOST = Look(None, quality.FLAT, last=True)
@@ -74,7 +74,9 @@ class Observer:
             return None
         last = self._elapsed_ms == max(self._schedule)
         if last:
-            self._elapsed_ms = 0
+            self._elapsed_ms = max(
+                at_ms if at_ms < self._elapsed_ms else 0 for at_ms in self._schedule
+            )
         try:
             return Look(self._summarise(window_ms), "", last)
         except UnusableSignal as error:

@@ -1,27 +1,44 @@
 """The people enrolled on a board, kept in flash."""
 
-from array import array
-
 from micropython import const
 
 from pulsegate_fw.auth.events import Denied
 from pulsegate_fw.auth.pins import GUESSES_RECORD, PIN_RECORD
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE, Recognizer
 from pulsegate_fw.flash import Flash
+from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_fw.signal.summary import looks_from_text, looks_to_text
 from pulsegate_fw.vectors import from_text, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypeVar
 
+    from pulsegate_fw.auth.embedder import References
+    from pulsegate_fw.auth.recognizer import Templates
     from pulsegate_fw.signal.summary import Beats
 
-    # By name: an "id", a "template" that may be empty, and on a stand-alone board "sittings".
+    # By name: an "id", and a "template" or else the "problem" that leaves it empty. On a
+    # stand-alone board, also "sittings".
     People = dict[str, dict[str, Any]]
+    Sitting = TypeVar("Sitting")
 
 MOST_SITTINGS = const(8)
 _SITTING_RECORD = "sitting-"
+
+
+def with_sitting(sittings: "list[Sitting]", new: "Sitting") -> "list[Sitting]":
+    """In a full enrollment the oldest day makes room, but never the first."""
+    extended = sittings + [new]
+    return extended[:1] + extended[1:][1 - MOST_SITTINGS :]
+
+
+def template_to_text(template: "References") -> str:
+    return " ".join(map(to_text, template))
+
+
+def template_from_text(text: str) -> "References":
+    return [from_text(one) for one in text.split()]
 
 
 class Roster:
@@ -35,84 +52,89 @@ class Roster:
         self._flash = flash
         self._recognizer = recognizer
         self.ids: dict[str, str] = {}
-        self.templates: "dict[str, array[int]]" = {}  # of those whose beats suit the model
+        self.templates: "Templates" = {}  # of those whose beats suit the model
+        self.problems: dict[str, str] = {}  # why each of the others needs a new enrollment
         stored = flash.read("people")
         self.revision: str = stored.get("revision", "")  # the gateway's name for its last list
         self._policy: str = stored.get("policy", "")  # the gateway's, which overrides the board's
-        self._people: "People" = stored.get("people", {})
         self._last_sitting: int = stored.get("last_sitting", 0)
+        people: "People" = stored.get("people", {})
         if stored.get("model", recognizer.id) == recognizer.id:
-            self._adopt()
+            self._adopt(people)
         else:
             derived = {
                 name: self._derive(old["id"], old.get("sittings", []))
-                for name, old in self._people.items()
+                for name, old in people.items()
             }
             self.assign(derived, "")
 
-    def check_room(self, name: str, extending: bool) -> None:
-        """Raises Denied unless `add_sitting` may follow."""
-        if extending and len(self._entry(name)["sittings"]) >= MOST_SITTINGS:
-            raise Denied("enrollment_full")
-        if not extending and name in self.ids:
+    def check_room(self, name: str) -> None:
+        """Raises Denied unless someone new may take this name."""
+        if name in self.ids:
             raise Denied("name_taken")
-        if not extending and len(self.ids) >= MOST_PEOPLE:
+        if len(self.ids) >= MOST_PEOPLE:
             raise Denied("device_full")
 
     def id_of(self, name: str) -> str:
-        person_id: str = self._entry(name)["id"]
-        return person_id
+        if name not in self.ids:
+            raise Denied("unknown_person")
+        return self.ids[name]
 
     def add_sitting(self, name: str, looks: "list[Beats]") -> None:
         self._last_sitting += 1
         sitting = str(self._last_sitting)
         self._flash.write(_SITTING_RECORD + sitting, {"looks": looks_to_text(looks)})
-        old = self._people.get(name, {"id": sitting, "sittings": []})
-        self._change(name, self._derive(old["id"], old["sittings"] + [sitting]))
+        people = self._people()
+        old = people.get(name, {"id": sitting, "sittings": []})
+        people[name] = self._derive(old["id"], with_sitting(old["sittings"], sitting))
+        self.assign(people, "")
 
     def undo_sitting(self, name: str) -> None:
-        old = self._entry(name)
-        if len(old["sittings"]) < 2:
+        person_id, people = self.id_of(name), self._people()
+        if len(people[name]["sittings"]) < 2:
             raise Denied("nothing_to_undo")
-        self._change(name, self._derive(old["id"], old["sittings"][:-1]))
+        people[name] = self._derive(person_id, people[name]["sittings"][:-1])
+        self.assign(people, "")
 
     def erase(self, name: str) -> None:
-        self._entry(name)
-        self.assign({other: kept for other, kept in self._people.items() if other != name}, "")
+        self.id_of(name)
+        self.assign({other: kept for other, kept in self._people().items() if other != name}, "")
 
     def assign(self, people: "People", revision: str, policy: str = "") -> None:
         """Replace everyone."""
         policy = policy or self._policy
         record = {"people": people, "revision": revision, "last_sitting": self._last_sitting}
         self._flash.write("people", dict(record, model=self._recognizer.id, policy=policy))
-        self._people, self.revision, self._policy = people, revision, policy
-        self._adopt()
+        self.revision, self._policy = revision, policy
+        self._adopt(people)
 
-    def _entry(self, name: str) -> "dict[str, Any]":
-        if name not in self._people:
-            raise Denied("unknown_person")
-        return self._people[name]
-
-    def _change(self, name: str, entry: "dict[str, Any]") -> None:
-        people = dict(self._people)
-        people[name] = entry
-        self.assign(people, "")
+    def _people(self) -> "People":
+        """Read again for each change, since the heap has no room for templates twice."""
+        people: "People" = self._flash.read("people").get("people", {})
+        return people
 
     def _derive(self, person_id: str, sittings: list[str]) -> "dict[str, Any]":
         records = (self._flash.read(_SITTING_RECORD + sitting) for sitting in sittings)
-        template = self._recognizer.template(looks_from_text(one["looks"]) for one in records)
-        return {"id": person_id, "sittings": sittings, "template": to_text(template or array("H"))}
+        entry = {"id": person_id, "sittings": sittings, "template": ""}
+        try:
+            template = self._recognizer.template(looks_from_text(one["looks"]) for one in records)
+        except UnusableSignal as error:
+            return dict(entry, problem=error.reason)
+        return dict(entry, template=template_to_text(template))
 
-    def _adopt(self) -> None:
+    def _adopt(self, people: "People") -> None:
         """Also removes what nobody refers to, so that a power cut cannot leave it behind."""
         if self._policy:
             self._recognizer.follow(self._policy)
-        people = self._people.items()
-        self.ids = {name: entry["id"] for name, entry in people}
-        self.templates = {
-            name: from_text(entry["template"]) for name, entry in people if entry["template"]
-        }
-        sittings = [sitting for _, entry in people for sitting in entry.get("sittings", [])]
+        self.ids, self.templates, self.problems = {}, {}, {}
+        sittings = []
+        for name, entry in people.items():
+            self.ids[name] = entry["id"]
+            sittings += entry.get("sittings", [])
+            if entry["template"]:
+                self.templates[name] = template_from_text(entry["template"])
+            elif "problem" in entry:
+                self.problems[name] = entry["problem"]
         self._flash.prune(_SITTING_RECORD, sittings)
         for record in (PIN_RECORD, GUESSES_RECORD):
             self._flash.prune(record, list(self.ids.values()))

@@ -23,6 +23,10 @@ class TfliteMicro:
         file.readinto(self._model)
         self.input, self.output_zero = own.input, own.output_zero
         self.output = array("b", bytes(len(own.output)))
+        # One for good: each new one prints and leaks. A model clears its own LSTM's state.
+        self.invoke = microlite.interpreter(
+            self._model, _ARENA_BYTES, self._give, self._take
+        ).invoke
         for step in (37, 101):  # the second answer would show state left by the first
             for i in range(len(self.input)):
                 self.input[i] = i * step % 128 - 64
@@ -30,10 +34,6 @@ class TfliteMicro:
             self.invoke()
             if max(abs(ours - theirs) for ours, theirs in zip(own.output, self.output)) > 1:
                 raise ValueError("its answers are wrong")
-
-    def invoke(self) -> None:
-        # It has no reset, so only a new interpreter starts the LSTM from rest.
-        microlite.interpreter(self._model, _ARENA_BYTES, self._give, self._take).invoke()
 
     def _give(self, interpreter: "Any") -> None:
         tensor = interpreter.getInputTensor(0)

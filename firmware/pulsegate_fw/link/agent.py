@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from pulsegate_fw.auth.roster import People
     from pulsegate_fw.link.endpoint import Port
 
 _TRACED_BLOCKS = 20
@@ -59,6 +60,7 @@ class Agent:
         self._window = ""  # the last of an operator's windows, which is never entered twice
         self._in_window = False
         self._heart_rates_of: list[str] = []  # those who have agreed
+        self._arriving: "tuple[str, People]" = ("", {})  # a revision, and its people so far
         self._blocks_to_trace = 0
         self._traced: "list[array[int]] | None" = None
         self._done: "dict[str, Any]" = {"id": ""}  # the answer to the last command
@@ -91,7 +93,8 @@ class Agent:
             self._send("done", dict(self._done, **self._describe()))
         elif orders.get("status"):
             revision = None if self._stand_alone else self._authenticator.roster.revision
-            self._send("status", {"revision": revision, "lost_samples": self._lost_samples()})
+            status = {"revision": revision, "lost_samples": self._lost_samples()}
+            self._send("status", dict(status, arriving=(self._arriving[0], len(self._arriving[1]))))
 
     def _report(self) -> None:
         if self._traced is not None:
@@ -107,6 +110,8 @@ class Agent:
                 "window": window,
                 "wearing": f"{self._endpoint.boots}-{wearing}",
             }
+            if event.matches:
+                fields["matches"] = event.matches
             if not self._stand_alone:
                 fields["embeddings"] = [to_text(embedding) for embedding in event.embeddings]
                 fields["looks"] = looks_to_text(event.looks)
@@ -118,8 +123,7 @@ class Agent:
     def _follow_gateway(self, orders: "dict[str, Any]") -> None:
         authenticator = self._authenticator
         if "people" in orders:
-            authenticator.roster.assign(orders["people"], orders["revision"], orders["policy"])
-            authenticator.review()
+            self._take_people(orders)
         self._heart_rates_of = orders.get("heart_rates", [])
         self._blocks_to_trace = _TRACED_BLOCKS if orders.get("trace") else 0
         window = orders.get("window")
@@ -129,6 +133,17 @@ class Agent:
         elif window and window["id"] != self._window:
             self._enter(window)
 
+    def _take_people(self, orders: "dict[str, Any]") -> None:
+        """A long roster comes in several frames, and takes effect with the last."""
+        revision = orders["revision"]
+        people = self._arriving[1] if self._arriving[0] == revision else {}
+        people.update(orders["people"])
+        self._arriving = (revision, people)
+        if len(people) == orders["total"]:
+            self._arriving = ("", {})
+            self._authenticator.roster.assign(people, revision, orders["policy"])
+            self._authenticator.review()
+
     def _enter(self, window: "dict[str, Any]") -> None:
         authenticator, person, action = self._authenticator, window["person"], window["action"]
         authenticator.cancel(events.SUPERSEDED)  # while its report still names the old window
@@ -137,8 +152,8 @@ class Agent:
             if action == actions.CONFIRM:
                 authenticator.confirm(person, events.OPERATOR)
             else:
-                extending = action == actions.EXTEND
-                authenticator.start_enrollment(person, extending, window["within_ms"])
+                extending, force = action == actions.EXTEND, window["force"]
+                authenticator.start_enrollment(person, extending, window["within_ms"], force)
         except Denied as denial:
             refusal = events.NOT_CONFIRMED if action == actions.CONFIRM else events.NOT_ENROLLED
             self.note(Event(refusal, person, denial.reason))
@@ -149,13 +164,14 @@ class Agent:
         try:
             if action == actions.SET_PIN:
                 keypad.set_pin(command["pin"], Sealed(), command["person"])
+            elif action == actions.EXTEND:
+                keypad.extend(Sealed(), command["person"], bool(command.get("force")))
             elif action == actions.CANCEL:
                 self._authenticator.cancel(events.SUPERSEDED)
                 keypad.await_owner()
             elif action != actions.DESCRIBE:
                 changes = {
                     actions.ENROLL: keypad.enroll,
-                    actions.EXTEND: keypad.extend,
                     actions.CONFIRM: keypad.confirm,
                     actions.UNDO: keypad.undo,
                     actions.ERASE: keypad.erase,
@@ -172,6 +188,7 @@ class Agent:
         return {
             "stand_alone": self._stand_alone,
             "people": sorted(authenticator.roster.ids),
+            "must_enroll_again": authenticator.roster.problems,
             "wearer": authenticator.wearer,
             "worn": authenticator.worn,
             "locked_out": authenticator.locked_out,

@@ -10,6 +10,7 @@ from pulsegate_fw.sensors.sensor import UNTOUCHED, Sensor, enqueue
 from pulsegate_fw.signal.filters import RATE_HZ
 
 _ESP32 = hasattr(ADC, "ATTN_11DB")
+_ADC_STEP = 16  # `read_u16` scales twelve bits up
 
 
 class AnalogSensor(Sensor):
@@ -18,7 +19,7 @@ class AnalogSensor(Sensor):
     _timers_taken = 0  # an ESP32 has only numbered timers, which we take from 0 up
 
     def __init__(self, pin: int) -> None:
-        super().__init__(RATE_HZ)
+        super().__init__(RATE_HZ, _ADC_STEP)
         self._read = _open_adc(pin).read_u16
         self._timer = Timer(AnalogSensor._timers_taken if _ESP32 else -1)
         AnalogSensor._timers_taken += 1

@@ -17,6 +17,7 @@ _OLDEST = const(_WORDS + 1)  # the last pair that the grid has passed
 _DOUBT = const(_WORDS + 2)
 _LOST = const(_WORDS + 3)
 _BRIDGED_US = const(_WORDS + 4)  # the longest gap that costs nothing
+_FLICKER = const(_WORDS + 5)  # the largest rise that is not interpolated
 
 UNTOUCHED = const(1 << 24)
 _BLURRED = const(1 << 24)  # the marks of `signal.kernels`, which viper must see as constants
@@ -33,11 +34,17 @@ _FULL_DOUBT = const(_DOUBT_LIMIT + 75)
 
 
 class Sensor:
-    """A driver calls `push` for each sample, from an interrupt or from its own `poll`."""
+    """A driver calls `push` for each sample, from an interrupt or from its own `poll`.
 
-    def __init__(self, rate_hz: int) -> None:
+    It gives `step` if its converter's steps are several counts each. Interpolating a flicker of
+    such steps would make it look like a signal.
+    """
+
+    def __init__(self, rate_hz: int, step: int = 0) -> None:
+        self.rate_hz = rate_hz
         self.contact = False  # throughout the block that `read` last returned
-        self.queue = array("i", bytes(4 * (_BRIDGED_US + 1)))
+        self.queue = array("i", bytes(4 * (_FLICKER + 1)))
+        self.queue[_FLICKER] = 5 * step // 2
         self.queue[_BRIDGED_US] = 1_000_000 // rate_hz + _JITTER_US
         self.queue[0], self.queue[1] = ticks_us() & _TICKS, UNTOUCHED
         self.queue[_DOUBT] = _FULL_DOUBT
@@ -93,6 +100,7 @@ def _resample(queue: ptr32, block: ptr32, at_us: int, count: int) -> int:
     place = queue[_OLDEST]
     newest = queue[_NEWEST]
     doubt = queue[_DOUBT]
+    flicker = queue[_FLICKER]
     contact = 1
     for i in range(count):
         ahead = (place + 2) & (_WORDS - 1)
@@ -109,7 +117,8 @@ def _resample(queue: ptr32, block: ptr32, at_us: int, count: int) -> int:
         else:
             if gap and place != newest:
                 rise = ((queue[ahead + 1] + 0x800000 - sample) & 0xFFFFFF) - 0x800000
-                sample = (sample + (rise * ((age << 7) // gap) >> 7)) & 0xFFFFFF
+                if rise > flicker or rise + flicker < 0:
+                    sample = (sample + (rise * ((age << 7) // gap) >> 7)) & 0xFFFFFF
             if gap > queue[_BRIDGED_US]:
                 sample |= _MISSING if gap > _BLURRED_US else _BLURRED
                 if doubt < _DOUBT_LIMIT:

@@ -6,6 +6,8 @@ if TYPE_CHECKING:
 
 ECG = "ecg"
 PPG = "ppg"
+# Below these, people look too much alike. The first allows for a loop that aims at 100 Hz.
+LOWEST_RATE_HZ = {ECG: 90, PPG: 20}
 
 
 def front_end_for(signal: str) -> "FrontEnd":

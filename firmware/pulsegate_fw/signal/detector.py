@@ -14,7 +14,7 @@ from pulsegate_fw.vectors import WORD_BIAS, words
 
 _BIAS = const(1 << 29)
 # Durations are in samples.
-_ECHO_REACH = const(110)  # of a T wave, or of a pulse's reflection
+ECHO_REACH = const(110)  # of a T wave, or of a pulse's reflection
 _WARM_UP = const(500)  # long enough to hold a beat at 30 bpm
 _LEVEL_BLOCKS = const(12)
 _MOST_WAITING = const(12)  # peaks, since they are a fifth of a second apart
@@ -41,7 +41,7 @@ class BeatDetector:
         self._found = words(0)
         for place, value in enumerate((BLOCK, delay, refractory, decided_after)):
             self._state[place] += value
-        self._state[_LAST_BEAT] -= _ECHO_REACH
+        self._state[_LAST_BEAT] -= ECHO_REACH
 
     def feed(self, envelope: "array[int]", start: int) -> list[int]:
         """Take whole blocks of the envelope. Returns the newly decided beats."""
@@ -109,7 +109,7 @@ def _detect(values: ptr32, count: int, state: ptr32, beats: ptr32) -> int:
                 kept += 2
                 continue
             least = (state[_LEVEL] - _BIAS) * 2 // 5 + 1
-            if time - state[_LAST_BEAT] < _ECHO_REACH:
+            if time - state[_LAST_BEAT] < ECHO_REACH:
                 above_echo = (state[_LAST_BEAT + 1] - _BIAS) * 3 // 5
                 least = above_echo if above_echo > least else least
             if height >= least and time + (seen - 1) * block >= _BIAS:

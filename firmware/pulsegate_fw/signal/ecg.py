@@ -5,7 +5,7 @@ from array import array
 from micropython import const
 
 from pulsegate_fw.signal import filters, kernels, quality
-from pulsegate_fw.signal.detector import BeatDetector
+from pulsegate_fw.signal.detector import ECHO_REACH, BeatDetector
 from pulsegate_fw.signal.filters import Biquad
 from pulsegate_fw.signal.front_end import FrontEnd
 from pulsegate_fw.signal.level import Level
@@ -39,10 +39,6 @@ UPRIGHT = (
 )
 
 
-def qrs_sharpness(summary: "array[int]") -> int:
-    return sharpness(summary, BEFORE_QRS - 20, BEFORE_QRS + 21)
-
-
 class EcgFrontEnd(FrontEnd):
     def __init__(self) -> None:
         super().__init__()
@@ -52,6 +48,7 @@ class EcgFrontEnd(FrontEnd):
         self._smoothing = Biquad(filters.SMOOTHING)
         self._detector = BeatDetector(_ENVELOPE_DELAY, _REFRACTORY, _DECISION_DELAY)
         self._envelope_means = Level()
+        self._last_qrs = -ECHO_REACH
 
     def _filter(self, steps: "array[int]") -> str | None:
         with_hum = self._high_pass.apply(steps)
@@ -63,7 +60,21 @@ class EcgFrontEnd(FrontEnd):
         self._qrs_band.apply(block)
         kernels.rectify(block, len(block))
         self._envelope_means.add(self._smoothing.apply(block))
-        return self._keep_beats(self._detector.feed(block, start), _QRS_REACH, BEFORE_QRS)
+        found = []
+        for beat in self._detector.feed(block, start):
+            if not self._is_t_wave(beat):
+                self._last_qrs = beat
+                found.append(beat)
+        return self._keep_beats(found, _QRS_REACH, BEFORE_QRS)
+
+    def _is_t_wave(self, beat: int) -> bool:
+        """A T wave can be taller and steeper than the complex before it, but is never as sharp."""
+        is_early = beat - self._last_qrs < ECHO_REACH
+        return is_early and 2 * self._bend(beat) < self._bend(self._last_qrs)
+
+    def _bend(self, beat: int) -> int:
+        start = (beat - _QRS_REACH) % kernels.RING
+        return kernels.sharpest_bend(self._clean, start, 2 * _QRS_REACH)
 
     def _centre(self, start: int, count: int, shift: int) -> int:
         return kernels.slope_centre(self._clean, start, count, shift)
@@ -77,7 +88,7 @@ class EcgFrontEnd(FrontEnd):
 
         Moving electrodes also make bumps that roughly agree, but blunt ones, at uneven intervals.
         """
-        sharp = qrs_sharpness(summary)
+        sharp = sharpness(summary, BEFORE_QRS - 20, BEFORE_QRS + 21)
         # The fewer the beats, the more each agrees with a mean that includes it.
         earned = agreement_percent - 100 // beats
         convincing = earned >= 60 and sharp * agreement_percent >= _BLUNT * 100

@@ -52,8 +52,15 @@ class FrontEnd:
             first -= 1
         return self._times[first:]
 
+    def kept_beats(self) -> "list[tuple[int, array[int] | None]]":
+        """Each one's sample number, and its shape unless that is spoiled."""
+        return list(zip(self._times, self._beats))
+
     def summary(self, window_ms: int) -> "array[int]":
         """The summary beat of the last `window_ms`. Raises UnusableSignal, with the reason."""
+        recent = min(self.samples, kernels.RING)
+        if kernels.only_flickers(self._raw, (self.samples - recent) % kernels.RING, recent):
+            raise UnusableSignal(self._explain(quality.FLAT))
         times = self.beat_times(window_ms)
         whole = list(filter(None, self._beats[len(self._beats) - len(times) :]))
         if 2 * len(whole) < len(times) or len(whole) < _FEWEST_BEATS <= len(times):

@@ -13,6 +13,7 @@ RING = const(512)
 SAMPLE_BITS = const(0xFFFFFF)
 BLURRED = const(1 << 24)  # a short gap, which spoils only a steep wave
 MISSING = const(1 << 25)
+FLICKER_STEPS = const(6)  # of an ADC; no heartbeat can be read from a smaller swing
 
 _WRAP = const(RING - 1)
 _BIAS = const(1 << 29)
@@ -160,6 +161,18 @@ def slope_centre(ring: ptr32, start: int, count: int, shift: int) -> int:
 
 
 @micropython.viper
+def sharpest_bend(ring: ptr32, start: int, count: int) -> int:
+    """The largest second difference among these samples, over 12 ms either way."""
+    sharpest = 0
+    for i in range(start, start + count):
+        here = ring[i & _WRAP]
+        bend = (ring[(i - 3) & _WRAP] - here) + (ring[(i + 3) & _WRAP] - here)
+        bend = bend if bend > 0 else 0 - bend
+        sharpest = bend if bend > sharpest else sharpest
+    return sharpest
+
+
+@micropython.viper
 def crest_centre(ring: ptr32, start: int, count: int, shift: int, sign: int) -> int:
     """The centroid of the upper half of up to 48 samples, times `sign`, in sixteenths."""
     top = 0
@@ -242,6 +255,25 @@ def is_clipped(raw: ptr32, start: int, count: int) -> int:
             elif mean - value > tall:
                 lost -= impact
     return 1 if lost > _MOST_LOST * (top - bottom) or 5 * at_extremes > count else 0
+
+
+@micropython.viper
+def only_flickers(raw: ptr32, start: int, count: int) -> int:
+    """Whether these samples span just a few of the smallest step that they take."""
+    origin = raw[start & _WRAP] - 0x800000
+    previous = top = bottom = 0x800000
+    smallest = 0xFFFFFF
+    for i in range(start, start + count):
+        value = (raw[i & _WRAP] - origin) & 0xFFFFFF
+        step = value - previous if value > previous else previous - value
+        if step and step < smallest:
+            smallest = step
+        top = value if value > top else top
+        bottom = value if value < bottom else bottom
+        if top - bottom > FLICKER_STEPS * smallest:
+            return 0
+        previous = value
+    return 1
 
 
 @micropython.viper

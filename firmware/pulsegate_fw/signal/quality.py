@@ -11,18 +11,27 @@ TWO_HEARTS = "two_hearts"
 MISSING = "missing_signal"
 UNSTEADY = "unsteady"
 LOST_SAMPLES = "lost_samples"
+INTERFERENCE = "interference"
+NARROW_BAND = "narrow_band"
+LOW_RATE = "low_rate"
 
+NO_HEART = (INTERFERENCE, NARROW_BAND, NOT_ECG, NOT_PPG)  # the shape is wrong, however clean it is
+
+_WHICH_SIGNAL = "; check the sensor, or say what a file holds with --signal, or signal="
 ADVICE = {
-    FLAT: "the signal is a flat line; check the sensor's contact and wiring",
+    FLAT: "the signal is flat, or only flickers; check the sensor's contact and wiring",
     CLIPPED: "the signal is clipped; lower the gain or check the sensor's range",
     HUM: "mains hum drowns the heartbeat; check the electrodes, and run on a battery",
     NOISE: "noise hides any steady heartbeat; keep still and check the sensor's contact",
-    NOT_ECG: "the waves are too slow to be ECG; check that this is the right signal",
-    NOT_PPG: "the waves are too sharp to be a pulse; check that this is the right signal",
+    NOT_ECG: "the waves are not those of an ECG" + _WHICH_SIGNAL,
+    NOT_PPG: "the waves are not those of a pulse" + _WHICH_SIGNAL,
     TOO_SHORT: "the signal is too short; it takes at least 6 s and 4 heartbeats",
     TWO_HEARTS: "the pulses do not follow the ECG's beats; both sensors must be on one person",
     MISSING: "this model needs both ECG and PPG, and one of them is missing",
     LOST_SAMPLES: "too many samples were lost; poll more often, and check the sensor's wires",
+    INTERFERENCE: "what repeats is not shaped like a heartbeat; remove the source of interference",
+    NARROW_BAND: "the beats are too blurred to tell people apart; widen the filter's band",
+    LOW_RATE: "the sample rate is too low to tell people apart; take 100 samples a second or more",
     UNSTEADY: "the heartbeat keeps changing shape; keep still and check the sensor's contact",
 }
 

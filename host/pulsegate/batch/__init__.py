@@ -1,7 +1,6 @@
 """Batch models in the store: fitting them on folders, and using them on files."""
 
 from collections.abc import Callable, Iterable
-from copy import deepcopy
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
@@ -178,8 +177,7 @@ class Batch:
             reading = reading | {"signal": recipe.signals[0]}
 
         def read_start(path: Path) -> Recording:
-            whole = read(self._bounds.check_recording(path), **reading)
-            return deepcopy(whole.between(0, LONGEST_S))  # a copy lets the rest be freed
+            return read(self._bounds.check_recording(path), seconds=LONGEST_S, **reading)
 
         return read_start
 

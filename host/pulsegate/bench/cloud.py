@@ -33,7 +33,8 @@ def cloud_figures() -> dict[str, Any]:
     first, second = np.random.default_rng(0).integers(-127, 128, (2, _DIMENSIONS)).tolist()
     secret_key, public = matching.scheme().new_keys()
     keys, secret = PublicSide(matching.scheme(), public), SecretSide(matching.scheme(), secret_key)
-    template, probe = matching.encrypt_template(keys, first), matching.encrypt_probe(keys, second)
+    template = matching.encrypt_template(keys, [(first, 1)])
+    probe = matching.encrypt_probe(keys, second)
     blinds: list[Any] = []
     blind_ms = _timed_ms(lambda: blinds.append(matching.new_blind(keys)))
     results: list[Any] = []
@@ -45,7 +46,7 @@ def cloud_figures() -> dict[str, Any]:
     context.generate_galois_keys()
     theirs = [tenseal.bfv_vector(context, values) for values in (first, second)]
     dot_ms = _timed_ms(lambda: theirs[0].dot(theirs[1]))
-    scores = {matching.score_of(secret, one) for one in results} | {
+    scores = {matching.scores_of(secret, one)[0][0] for one in results} | {
         theirs[0].dot(theirs[1]).decrypt()[0]
     }
     unblinded_room = secret.noise_room_bits(keys.multiply(template, probe))
@@ -72,7 +73,9 @@ def _verification_ms() -> float:
 def cloud_calls(store: Store, name: str) -> Iterator[dict[str, Callable[[], None]]]:
     """What a gateway asks of both services, which run in this process, for an enrolled person."""
     model, person = load_model("ecg"), store.people.enrolled(name)
-    evidence = Evidence(person.id, "0" * 16, True, model.id, "standard", 1, person.template.vector)
+    evidence = Evidence(
+        person.id, "0" * 16, True, model.id, "standard", 1, person.template.references[0]
+    )
 
     def consent() -> None:
         store.consents.withdraw(person.id)

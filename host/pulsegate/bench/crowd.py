@@ -11,6 +11,7 @@ from pulsegate.gateway.link import FastCcm
 from pulsegate.gateway.topics import Topics
 from pulsegate.store.devices import Device
 from pulsegate_fw.link import frames
+from pulsegate_fw.link.crypto import BadFrame
 
 _PUBLISH = 0x30
 
@@ -83,7 +84,10 @@ class Puppet:
             self._channel = handshake.board_channel(FastCcm)
             return self._publish(frames.to_line(handshake.answer))
         assert self._channel
-        orders = json.loads(self._channel.open(frame))
+        try:
+            orders = json.loads(self._channel.open(frame))
+        except BadFrame:  # sealed for the channel that a repeated call has replaced
+            return b""
         self._challenge, self._challenged_at = orders["challenge"], time.monotonic()
         self._revision = orders.get("revision", self._revision)
         self.is_ready = bool(self._revision)

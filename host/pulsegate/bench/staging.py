@@ -56,7 +56,9 @@ def populate(store: Store, topics: Topics, device_count: int, people_count: int)
     """As the store would write them, but in bulk. All are copies of one synthetic wearer."""
     model = load_model("ecg")
     template = model.enroll(synthetic_wearer(1, 7))
-    opening, current = (model.enroll(synthetic_wearer(1, 10, take)).vector for take in (1, 2))
+    opening, current = (
+        model.enroll(synthetic_wearer(1, 10, take)).references[0] for take in (1, 2)
+    )
     held: dict[str, Any] = {
         "kind": "held",
         "model": model.id,

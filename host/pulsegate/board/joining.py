@@ -2,7 +2,6 @@
 
 import base64
 import time
-from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -96,7 +95,7 @@ def _arrivals(
             continue  # an earlier try got this far
         if name in arrivals or name in store.people:
             raise BadInput(f"the gateway already knows a {name}; give --rename {old_name}=NAME")
-        arrivals[name] = Template(sittings, array("H"), "")  # derived by whichever model uses it
+        arrivals[name] = Template(sittings)
     return arrivals
 
 

@@ -16,6 +16,8 @@ SENSORS = {
     "max30102": ("ppg", ("sda", "scl")),
     "pulse": ("ppg", ("pulse",)),
 }
+_KEYPAD = ("row1", "row2", "row3", "row4", "column1", "column2", "column3")
+KEYS = {"keypad": _KEYPAD, "button": ("button",)}  # what a PIN can be typed on
 _OPTIONAL = ("lo_minus", "shutdown", "led", "output")
 _WIRES = {
     "ecg": "AD8232 OUTPUT",
@@ -25,6 +27,8 @@ _WIRES = {
     "sda": "MAX30102 SDA",
     "scl": "MAX30102 SCL",
     "pulse": "the pulse sensor's signal",
+    "button": "the PIN's button, whose other side goes to GND",
+    **{name: f"the keypad's {name[:-1]} {name[-1]}" for name in _KEYPAD},
     "led": "the state LED, which is on the board",
     "output": "high while someone is signed in",
 }
@@ -40,15 +44,15 @@ class Preset:
     analog_pins: tuple[int, ...]
     digital_pins: tuple[int, ...]  # that can drive, and have a pull-up
 
-    def wiring(self, sensors: Collection[str], changes: Mapping[str, int | None]) -> Pins:
-        """The pins that these sensors, the LED and the output use."""
+    def wiring(
+        self, sensors: Collection[str], changes: Mapping[str, int | None], keys: str | None = None
+    ) -> Pins:
+        """The pins that these sensors and keys, the LED and the output use."""
         signals = [SENSORS[sensor][0] for sensor in sensors]
         if len(set(signals)) < len(signals):
             raise BadInput("a board takes one sensor for each signal: max30102 or pulse, not both")
-        names = [name for sensor in sorted(sensors) for name in SENSORS[sensor][1]] + [
-            "led",
-            "output",
-        ]
+        names = [name for sensor in sorted(sensors) for name in SENSORS[sensor][1]]
+        names += [*KEYS.get(keys or "", ()), "led", "output"]
         for name, pin in changes.items():
             allowed = self.analog_pins if name in ("ecg", "pulse") else self.digital_pins
             if name not in names:
@@ -65,11 +69,13 @@ class Preset:
 
 _PICO: Pins = {
     "ecg": 26, "lo_plus": 14, "lo_minus": 15, "shutdown": 13,
-    "pulse": 27, "sda": 4, "scl": 5, "led": 25, "output": 16,
+    "pulse": 27, "sda": 4, "scl": 5, "led": 25, "output": 16, "button": 17,
+    **dict(zip(_KEYPAD, range(6, 13), strict=True)),
 }  # fmt: skip
 _ESP32: Pins = {
     "ecg": 34, "lo_plus": 32, "lo_minus": 33, "shutdown": 25,
-    "pulse": 35, "sda": 19, "scl": 18, "led": 2, "output": 26,
+    "pulse": 35, "sda": 19, "scl": 18, "led": 2, "output": 26, "button": 27,
+    **dict(zip(_KEYPAD, (4, 13, 14, 16, 21, 23, 27), strict=True)),
 }  # fmt: skip
 PRESETS = {
     preset.name: preset

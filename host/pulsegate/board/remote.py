@@ -24,7 +24,6 @@ _DENIALS = {
     "unknown_person": "{person} is not enrolled on this board, or it has no owner yet",
     "name_taken": "{person} is already enrolled; `pulsegate board extend` adds another day",
     "device_full": "a board holds at most five people",
-    "enrollment_full": "an enrollment holds at most eight sittings",
     "nothing_to_undo": "nothing has been added to the enrollment of {person}",
     "others_enrolled": "the owner goes last; erase the others first",
     "other_wearer": "someone other than {person} is signed in",
@@ -50,7 +49,7 @@ class Remote:
     def device(self) -> Device | None:
         return self._link.device
 
-    def ask(self, action: str, **arguments: str) -> Report:
+    def ask(self, action: str, **arguments: str | bool) -> Report:
         """Have the board do something, and return how it then describes itself."""
         command = {"id": secrets.token_hex(4), "action": action} | arguments
         deadline = time.monotonic() + BOOT_S

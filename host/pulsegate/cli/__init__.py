@@ -19,7 +19,7 @@ from pulsegate.cli import (
     train,
     watch,
 )
-from pulsegate.cli.common import BAD_INPUT, NO_SIGNAL, describe_unusable, fail
+from pulsegate.cli.common import BAD_INPUT, NO_SIGNAL, fail
 from pulsegate.errors import Refused
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.errors import BadInput
@@ -30,7 +30,7 @@ class _Commands(click.Group):
         try:
             super().invoke(context)
         except UnusableSignal as error:
-            fail(NO_SIGNAL, describe_unusable(error.reason), reason=error.reason)
+            fail(NO_SIGNAL, str(error), reason=error.reason)
         except BrokenPipeError:
             raise  # click ends quietly on this one
         except (BadInput, OSError) as error:

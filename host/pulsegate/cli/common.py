@@ -35,6 +35,11 @@ data_option = click.option(
 )
 
 
+def force_option(command: _Command) -> _Command:
+    help_text = "Add the day even if it is nothing like the person's enrollment."
+    return click.option("--force", is_flag=True, help=help_text)(command)
+
+
 def policy_option(default: str | None = "standard") -> Callable[[_Command], _Command]:
     return click.option(
         "--policy",
@@ -99,6 +104,8 @@ def describe_event(event: Mapping[str, Any], extend_command: str) -> str:
         events.ENROLLING: "wear the sensor and keep still",
         events.CHANGE_POSTURE: "keep it on and stand up, or sit down; or take it off to finish",
         events.ADD_ANOTHER_DAY: f"on another day, run `{extend_command}`",
+        events.ALREADY_ENROLLED: f"that heartbeat is enrolled here as {event.get('matches')}",
+        events.UNLIKE: f"if it is surely theirs, add it with `{extend_command} --force`",
     }
     words = [event[key] for key in ("event", "reason") if event.get(key)]
     if event.get("percent"):
@@ -107,11 +114,9 @@ def describe_event(event: Mapping[str, Any], extend_command: str) -> str:
     return " ".join(words) + (f": {advice}" if advice else "")
 
 
-def describe_unusable(reason: str) -> str:
-    """Of a file, with the option that may settle it."""
-    is_of_kind = reason in (quality.NOT_ECG, quality.NOT_PPG)
-    hint = ", and say which it is with --signal ecg or --signal ppg" if is_of_kind else ""
-    return f"{quality.UnusableSignal(reason)}{hint}"
+def describe_problem(reason: str | None) -> str:
+    """What follows a person's name in a list, if their enrollment admits nobody."""
+    return f"  (must enroll again: {quality.ADVICE[reason]})" if reason else ""
 
 
 def catch_stop_signals() -> Callable[[], None]:

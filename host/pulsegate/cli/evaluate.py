@@ -61,11 +61,15 @@ def evaluate(
     for each visit. Or it is one of:
 
     \b
-    ECG       heartprint-weeks, heartprint-years, ecg-id-same-day,
-              ecg-id-cross-day, bidmc-ecg
-    PPG       bidmc-ppg, nr2-seated, nr2-standing, aist-cross-day
+    ECG       heartprint-weeks, heartprint-years, heartprint-two-days,
+              ecg-id-same-day, ecg-id-cross-day, ptb-xl-days,
+              ptb-xl-days-lead-ii, bidmc-ecg, padua-ecg, padua-ecg-walking
+    PPG       bidmc-ppg, nr2-seated, nr2-standing, aist-cross-day,
+              padua-ppg, padua-ppg-walking
     both      bidmc-fused, bidmc-two-hearts
     EOG       blink-eog, where MODEL is a batch recipe
+    learning  visits
+    safety    front-ends, full-boards
     sessions  bidmc-holding, nr2-holding
     signal    mitdb-beats, mitdb-rhythms, cinc2017-rhythms
     """
@@ -134,7 +138,7 @@ def _flat(rates: "dict[str, Rate]") -> dict[str, object]:
 
 
 def _describe_row(row: dict[str, float]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in row.items())
+    return ", ".join(f"{name.replace('_', ' ')} {round(value, 4):g}" for name, value in row.items())
 
 
 def _describe(result: "RecognitionReport", policy: str) -> str:

@@ -1,7 +1,8 @@
 """Enrolling and recognising people from files."""
 
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,8 +10,9 @@ from pulsegate.cli.common import (
     NO_SIGNAL,
     PATH,
     REJECTED,
-    describe_unusable,
+    describe_problem,
     fail,
+    force_option,
     json_option,
     model_option,
     open_store,
@@ -21,6 +23,10 @@ from pulsegate.cli.common import (
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.errors import BadInput
 
+if TYPE_CHECKING:
+    from pulsegate_models.front_end import Beats
+    from pulsegate_models.recordings import Recording
+
 _CANDIDATES_SHOWN = 5
 
 
@@ -30,31 +36,43 @@ _CANDIDATES_SHOWN = 5
 @reading_options
 @click.option("--add", is_flag=True, help="Add to this person's enrollment, such as another day.")
 @click.option("--replace", is_flag=True, help="Replace this person's enrollment.")
+@force_option
 @model_option()
 @json_option
 def enroll(
-    name: str, files: tuple[Path, ...], add: bool, replace: bool, model: str | None, **reading: Any
+    name: str,
+    files: tuple[Path, ...],
+    add: bool,
+    replace: bool,
+    force: bool,
+    model: str | None,
+    **reading: Any,
 ) -> None:
     """Enroll a person from recordings of their ECG, their PPG or both."""
+    from pulsegate_models.file_start import use_start
     from pulsegate_models.model import kind_for, load_model
-    from pulsegate_models.recordings import read
 
     if add and replace:
         raise BadInput("give --add or --replace, not both")
     enrolled = open_store().people
     if name in enrolled and not (add or replace):
         raise BadInput(f"{name} is already enrolled; give --add or --replace")
-    recordings = [read(file, **reading) for file in files]
-    kind = enrolled.get(name).kind if add else kind_for(recordings[0].signals)
-    recognizer = load_model(model or kind)
-    sitting = []
-    for file, recording in zip(files, recordings, strict=True):
+    kind = model or (enrolled.get(name).kind if add else None)
+    load, sitting = cache(load_model), []
+
+    def looks_of(recording: "Recording") -> "list[Beats]":
+        nonlocal kind
+        kind = kind or kind_for(recording.signals)
+        return load(kind).sitting(recording)
+
+    for file in files:
         try:
-            sitting += recognizer.sitting(recording)
+            sitting += use_start(file, looks_of, **reading)
         except UnusableSignal as error:
-            fail(NO_SIGNAL, f"{file}: {describe_unusable(error.reason)}", reason=error.reason)
+            fail(NO_SIGNAL, f"{file}: {error}", reason=error.reason)
+    recognizer = load(kind)
     if add:
-        template = enrolled.extend(name, sitting, recognizer)
+        template = enrolled.extend(name, sitting, recognizer, force)
     else:
         template = recognizer.template([sitting])
         (enrolled.replace if replace else enrolled.add)(name, template)
@@ -77,12 +95,13 @@ def enroll(
 @json_option
 def verify(name: str, file: Path, policy: str, model: str | None, **reading: Any) -> None:
     """Decide whether a recording is this person's, as a board would."""
+    from pulsegate_models.file_start import use_start
     from pulsegate_models.model import load_model
-    from pulsegate_models.recordings import read
 
     template = open_store().people.get(name)
     # The enrollment picks the model, so a recording that lacks a signal cannot lower the bar.
-    decision = load_model(model or template.kind, policy).verify(template, read(file, **reading))
+    recognizer = load_model(model or template.kind, policy)
+    decision = use_start(file, partial(recognizer.verify, template), **reading)
     verdict = f"accepted: this is {name}" if decision.accepted else f"rejected: no match for {name}"
     report(
         {"person": name, "accepted": decision.accepted, "score": decision.score},
@@ -104,20 +123,20 @@ def identify(file: Path, policy: str, model: str | None, **reading: Any) -> None
     Among more than five people, it ranks the candidates and accepts nobody.
     """
     from pulsegate_fw.auth.recognizer import MOST_PEOPLE
-    from pulsegate_models.model import KINDS, kind_for, load_model
-    from pulsegate_models.recordings import read
+    from pulsegate_models.file_start import use_start
+    from pulsegate_models.model import KINDS, load_model
 
-    templates, recording = open_store().people.all(), read(file, **reading)
+    templates = open_store().people.all()
     kinds = {template.kind for template in templates.values()}
     if model is None and len(kinds) > 1:
         raise BadInput(f"people are enrolled by {' and '.join(sorted(kinds))}; choose a --model")
-    recognizer = load_model(model or min(kinds, default=kind_for(recording.signals)), policy)
+    recognizer = load_model(model or min(kinds, default="ecg"), policy)
     comparable = {
         name: template
         for name, template in templates.items()
         if set(recognizer.signals) <= set(KINDS[template.kind])
     }
-    found = recognizer.identify(comparable, recording)
+    found = use_start(file, partial(recognizer.identify, comparable), **reading)
     if found.person is not None:
         verdict = f"accepted: this is {found.person}"
     elif len(found.ranking) > MOST_PEOPLE:
@@ -140,16 +159,18 @@ def identify(file: Path, policy: str, model: str | None, **reading: Any) -> None
 @click.command()
 @json_option
 def people() -> None:
-    """List who is enrolled."""
-    names = open_store().people.names()
-    report({"people": names}, "\n".join(names) or "nobody is enrolled")
+    """List who is enrolled, and who must enroll again."""
+    enrolled = open_store().people
+    names, problems = enrolled.names(), enrolled.problems()
+    lines = "\n".join(name + describe_problem(problems.get(name)) for name in names)
+    report({"people": names, "must_enroll_again": problems}, lines or "nobody is enrolled")
 
 
 @click.command()
 @click.argument("name")
 @json_option
 def undo(name: str) -> None:
-    """Take back the last sitting that was added to a person's enrollment."""
+    """Take back the last day that was added to a person's enrollment, or learnt."""
     sittings = len(open_store().people.undo(name).sittings)
     report({"person": name, "sittings": sittings}, f"took back sitting {sittings + 1} of {name}")
 

@@ -8,14 +8,16 @@ import click
 from pulsegate.cli.common import (
     NO_SIGNAL,
     PATH,
-    describe_unusable,
     json_option,
     reading_options,
     report,
 )
+from pulsegate_fw.signal.quality import UnusableSignal
 
 if TYPE_CHECKING:
     from pulsegate_models.inspection import SignalReport
+
+_STRETCHES_SHOWN = 4
 
 
 @click.command()
@@ -51,6 +53,14 @@ def inspect(file: Path, plot: Path | None, **reading: Any) -> None:
 def _describe(signal: "SignalReport") -> str:
     if signal.blinks_s:
         return f"usable, {len(signal.blinks_s)} blinks"
-    if signal.usable:
-        return f"usable, {len(signal.beats_s)} beats, {signal.heart_rate_bpm:.0f} bpm"
-    return describe_unusable(signal.reason or "")
+    verdict = "usable" if signal.usable else str(UnusableSignal(signal.reason or ""))
+    if signal.heart_rate_bpm:
+        verdict += "," if signal.usable else ";"
+        verdict += f" {len(signal.beats_s)} beats, {signal.heart_rate_bpm:.0f} bpm"
+    if 0 < signal.usable_share < 1:
+        spans = [f"{start_s:.0f} to {stop_s:.0f} s" for start_s, stop_s in signal.usable_s]
+        more = f", and {len(spans) - _STRETCHES_SHOWN} more" * (len(spans) > _STRETCHES_SHOWN)
+        verdict += (
+            f", in {signal.usable_share:.0%} of it: {', '.join(spans[:_STRETCHES_SHOWN])}{more}"
+        )
+    return verdict

@@ -3,7 +3,7 @@
 import os
 import struct
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
@@ -132,7 +132,7 @@ class SecretSide:
             scheme.context, scheme.load_as(seal.SecretKey(), secret_key)
         )
 
-    def decrypt(self, encrypted: Ciphertext, powers: range) -> list[int]:
+    def decrypt(self, encrypted: Ciphertext, powers: Iterable[int]) -> list[int]:
         self._decryptor.decrypt(encrypted, plain := seal.Plaintext())
         half, count = self.scheme.modulus // 2, plain.coeff_count()
         return [

@@ -20,6 +20,8 @@ from pulsegate.cloud.serving import caller_of, new_app, serving
 from pulsegate.cloud.state import State
 from pulsegate.signing import ALGORITHM
 from pulsegate_fw.auth.lockout import delay_ms
+from pulsegate_fw.auth.network import FULL_TOLERANCE
+from pulsegate_fw.auth.recognizer import Recognizer, distance_of
 from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.known import Models
 from pulsegate_models.model import NORM_TOLERANCE
@@ -59,8 +61,7 @@ class Verifier:
         self._charge(attempt.pseudonym)
         # Under another key the noise has no room left, and the score would be random.
         is_sound = secret.noise_room_bits(result) > 0
-        threshold = model.recognizer.opening_threshold(attempt.people)
-        if not (is_sound and threshold <= matching.score_of(secret, result) <= _HIGHEST_SCORE):
+        if not (is_sound and _opens(model.recognizer, matching.scores_of(secret, result), attempt)):
             return Verdict(accepted=False)
         with self.state.transaction() as database:
             database.execute("DELETE FROM failures WHERE pseudonym = ?", (attempt.pseudonym,))
@@ -97,6 +98,14 @@ class Verifier:
         }
         claims |= {"jti": secrets.token_hex(16), "gateway": gateway}
         return jwt.encode(claims, jwt.Key.load(key, ALGORITHM), headers={"kid": key_id})
+
+
+def _opens(recognizer: Recognizer, scores: list[tuple[int, int]], attempt: Attempt) -> bool:
+    """A board's rule, for scores that unit vectors and a true template could have given."""
+    if not scores or any(s > _HIGHEST_SCORE or not 0 < t <= FULL_TOLERANCE for s, t in scores):
+        return False
+    nearest = min(distance_of(score, tolerance) for score, tolerance in scores)
+    return bool(nearest < recognizer.opening_threshold(attempt.people, len(scores)))
 
 
 def build_app(verifier: Verifier) -> FastAPI:

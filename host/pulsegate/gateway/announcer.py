@@ -53,7 +53,7 @@ class Announcer:
         self._last[event.device] = event
         if not is_repeat:
             # By id, so that erasing a person leaves no name behind in old logs.
-            fields = event.model_dump(exclude_none=True, exclude={"event", "person"})
+            fields = event.model_dump(exclude_none=True, exclude={"event", "person", "matches"})
             log.info(event.event, extra=fields | ({"person_id": person_id} if person_id else {}))
             if event.event in _AUDITED and len(self._unwritten) < _MOST_UNWRITTEN:
                 detail = event.reason or event.method or ""

@@ -53,6 +53,7 @@ class Devices(Message):
 class Person(Message):
     person: str
     devices: list[str]
+    must_enroll_again: str | None = Field(None, description="Why their enrollment admits nobody")
 
 
 class People(Message):
@@ -152,6 +153,8 @@ class Enroll(OpenWindow, action="enroll", result=Window):
 class Extend(OpenWindow, action="extend", result=Window):
     """Add the device's present wearing to a person's enrollment."""
 
+    force: bool = Field(False, description="Even if it is nothing like them")
+
 
 class Confirm(OpenWindow, action="confirm", result=Window):
     """Vouch that the device's wearer is this person, and so open their session."""
@@ -171,7 +174,7 @@ class ListPeople(Request[People], action="list_people", result=People, changes=F
 
 
 class Undo(Request[Sittings], action="undo", result=Sittings):
-    """Take back the last sitting that was added to a person's enrollment."""
+    """Take back the last day that was added to a person's enrollment, or learnt."""
 
     person: Name
 
@@ -346,3 +349,4 @@ class Event(Message):
     reason: str | None = None
     method: str | None = None
     percent: int | None = None
+    matches: str | None = Field(None, description="Whose heartbeat is `already_enrolled`")

@@ -15,11 +15,12 @@ from pulsegate.gateway.roster import Roster
 from pulsegate.gateway.vetting import NotBelieved, Wearings, checked_looks
 from pulsegate.gateway.windows import Window
 from pulsegate.store import Store
+from pulsegate.store.audit import GATEWAY
 from pulsegate.store.devices import Device
 from pulsegate_fw.auth import events
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE
-from pulsegate_fw.auth.roster import MOST_SITTINGS
 from pulsegate_fw.link.orders import CONFIRM, ENROLL, EXTEND
+from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_fw.vectors import from_text
 from pulsegate_models.errors import BadInput
 from pulsegate_models.known import Models
@@ -74,10 +75,12 @@ class Board:
         self._model_id = ""
         self._stands_alone = False
         self._revision_on_board: str | None = None
+        self._arriving = ("", 0)  # a revision, and how many of its people the board has so far
         self._status_at = -float("inf")
         self._vouched: tuple[object, ...] = ()
         self._latest: list[str] = []  # the embeddings behind the last lease
         self._confirmed: tuple[str, ...] = ()
+        self._learnt: tuple[object, ...] = ()  # the last session that a day was learnt from
         self._unannounced: list[tuple[str, str, str]] = []  # stored, but not yet on the board
         self.refresh()
 
@@ -92,17 +95,17 @@ class Board:
         """Only while that person holds a lease."""
         if self.is_stale:
             self.refresh()
-        member, model = self.roster.people.get(name), self.roster.model
-        if not (member and model and self._latest and self.activity.wearer == name):
+        person_id, model = self.roster.ids.get(name), self.roster.model
+        if not (person_id and model and self._latest and self.activity.wearer == name):
             return None
         device, people = self.device, max(len(self.roster.templates), 1)
         probe = from_text(self._latest[1])
         return Evidence(
-            member.id, device.id, device.test, model.id, self.standing.policy, people, probe
+            person_id, device.id, device.test, model.id, self.standing.policy, people, probe
         )
 
     def check_window(self, action: str, person: str) -> None:
-        people = self.roster.people
+        people = self.roster.ids
         if self.standing.revoked:
             raise Refused("revoked")
         if self.window:
@@ -115,8 +118,6 @@ class Board:
             raise Refused("device_full")
         if action != ENROLL and person not in people:
             raise Refused("unknown_person", f"nobody named {person} is enrolled on that device")
-        if action == EXTEND and people[person].sittings >= MOST_SITTINGS:
-            raise Refused("enrollment_full")
 
     def close_window(self, reason: str) -> None:
         if window := self.window:
@@ -132,7 +133,9 @@ class Board:
         """All that the board should know. It is repeated in every frame, so none can be lost."""
         orders: dict[str, Any] = {}
         if self._revision_on_board not in (None, self.roster.revision):
-            orders, ask_status = self.roster.orders(), True
+            revision, arrived = self._arriving
+            orders = self.roster.orders(arrived if revision == self.roster.revision else 0)
+            ask_status = True
         if ask_status or not self.online or time.monotonic() > self._status_at + _STATUS_EVERY_S:
             orders["status"] = True
         if self.window:
@@ -166,7 +169,10 @@ class Board:
         if (status["model"], revision is None) != (self._model_id, self._stands_alone):
             self._model_id, self._stands_alone = str(status["model"]), revision is None
             self.refresh()
-        is_news, self._revision_on_board = revision != self._revision_on_board, revision
+        coming, arrived = status.get("arriving", ("", 0))  # older firmware does not say
+        arriving = (str(coming), max(int(arrived), 0))
+        is_news = (revision, arriving) != (self._revision_on_board, self._arriving)
+        self._revision_on_board, self._arriving = revision, arriving
         if revision not in (None, self.roster.revision):
             return is_news
         if not self.online:
@@ -198,13 +204,18 @@ class Board:
             self.activity.add_blocks(report["blocks"])
         elif kind in (events.ENROLLED, events.EXTENDED):
             self._store_sitting(report, model)
+        elif kind == events.LEARNT:
+            self._learn(report, model)
         elif kind in _RELAYED and re.fullmatch(r"[a-z_]{0,32}", report["reason"]):
             name = self._known_name(report)
             if self.window and (kind, report["window"]) == (self.window.failure, self.window.id):
                 self.window = None
             if kind in (events.SUSPENDED, events.ENDED):
                 self._vouched = ()
-            self._announce(kind, name, report["reason"], percent=report["percent"] or None)
+            matches = self._known_name(report, "matches") or None
+            self._announce(
+                kind, name, report["reason"], percent=report["percent"] or None, matches=matches
+            )
         else:
             raise NotBelieved("bad_report")
 
@@ -212,12 +223,10 @@ class Board:
         """It counts as verified only if this gateway has itself vouched for the session."""
         name, bpm = report["person"], report["bpm"]
         if (pseudonym := self.roster.heart_rates.get(name)) and bpm in _HEART_RATES:
-            member = self.roster.people[name]
-            verified = report["verified"] is True and self._vouched[1:] == (
-                member.id,
-                events.HEARTBEAT,
-            )
-            self._audience.measure(member.id, pseudonym, self.device.test, int(bpm), verified)
+            person_id = self.roster.ids[name]
+            is_vouched = self._vouched[1:] == (person_id, events.HEARTBEAT)
+            verified = report["verified"] is True and is_vouched
+            self._audience.measure(person_id, pseudonym, self.device.test, int(bpm), verified)
 
     def _use_window(self, report: dict[str, Any], action: str) -> Window:
         window = self.window
@@ -230,15 +239,22 @@ class Board:
         kind, people = report["kind"], self._store.people
         sitting = checked_looks(report, model.recognizer)
         window = self._use_window(report, ENROLL if kind == events.ENROLLED else EXTEND)
-        person, member = window.person, self.roster.people.get(window.person)
+        person, recognizer, templates = window.person, model.recognizer, self.roster.templates
         try:
+            if refusal := recognizer.objection(
+                recognizer.day(sitting), person, templates, window.force
+            ):
+                self._announce(events.NOT_ENROLLED, person, refusal[0], matches=refusal[1] or None)
+                return
             with self._store.database.writing(window.actor):
                 if kind == events.ENROLLED:
                     people.add(person, model.template([sitting]), self.device.id)
-                elif member and people.enrolled(person).id == member.id:
-                    people.extend(person, sitting, model)
+                elif people.enrolled(person).id == self.roster.ids.get(person):
+                    people.extend(person, sitting, model, window.force)
                 else:
                     raise Refused("unknown_person")
+        except UnusableSignal as error:
+            self._announce(events.NOT_ENROLLED, person, error.reason)
         except BadInput:  # another command got to the store first
             self._announce(events.NOT_ENROLLED, person, events.ENROLLMENT_CHANGED)
         except OSError:
@@ -250,14 +266,35 @@ class Board:
             )
             self.refresh()
 
+    def _learn(self, report: dict[str, Any], model: Model) -> None:
+        """Only once, and only from a session that a PIN or an operator opened."""
+        name, recognizer, templates = report["person"], model.recognizer, self.roster.templates
+        session = (report["wearing"], self.roster.ids.get(name))
+        is_confirmed = self._vouched in ((*session, events.PIN), (*session, events.OPERATOR))
+        if not is_confirmed or session == self._learnt or name not in templates:
+            raise NotBelieved("unconfirmed")
+        self._learnt, sitting = session, checked_looks(report, recognizer)
+        try:
+            if recognizer.objection(recognizer.day(sitting), name, templates):
+                raise NotBelieved(events.UNLIKE)
+            with self._store.database.writing(GATEWAY):
+                self._store.people.learn(name, sitting, model)
+        except UnusableSignal as error:
+            raise NotBelieved(error.reason) from None
+        except (BadInput, OSError):  # the session goes on, and the next one may be learnt
+            log.exception("cannot store a learnt day")
+        else:
+            self._unannounced.append((events.LEARNT, name, ""))
+            self.refresh()
+
     def _vouch(self, report: dict[str, Any], model: Model, age_s: float) -> None:
         name, method = report["person"], report["method"]
-        if (member := self.roster.people.get(name)) is None:
+        if (person_id := self.roster.ids.get(name)) is None:
             raise NotBelieved("revoked" if self.standing.revoked else "unknown_person")
         self._wearings.vet(report, model.recognizer, self.roster.templates)
         if method == events.OPERATOR:
-            self._require_confirmation(report, member.id)
-        session = (report["wearing"], member.id, method)
+            self._require_confirmation(report, person_id)
+        session = (report["wearing"], person_id, method)
         is_due = self._renewals.allows()
         if session != self._vouched:
             self._vouched, is_due = session, is_due or report["kind"] == events.OPENED
@@ -265,7 +302,7 @@ class Board:
         self.activity.renew(name)
         self._latest = report["embeddings"]
         if is_due:
-            self._audience.vouch(self.device, name, member.id, method, age_s)
+            self._audience.vouch(self.device, name, person_id, method, age_s)
 
     def _require_confirmation(self, report: dict[str, Any], person_id: str) -> None:
         wearing = (self.device.id, person_id, str(report["wearing"]))
@@ -277,14 +314,13 @@ class Board:
             self._announce(CONFIRMED, window.person)
         self._confirmed = wearing
 
-    def _known_name(self, report: dict[str, Any]) -> str:
+    def _known_name(self, report: dict[str, Any], field: str = "person") -> str:
         """A board cannot put a name of its own choosing before operators."""
-        known = [*self.roster.people, self.window.person if self.window else ""]
-        return next((name for name in known if name == report.get("person")), "")
+        known = [*self.roster.ids, self.window.person if self.window else ""]
+        return next((name for name in known if name == report.get(field)), "")
 
     def _announce(self, kind: str, person: str = "", reason: str = "", **more: Any) -> None:
         more |= {"device": self.device.id, "test": self.device.test}
         event = Event(event=kind, person=person or None, reason=reason or None, **more)
         self.activity.note(event)
-        member = self.roster.people.get(person)
-        self._audience.announce(event, member.id if member else "")
+        self._audience.announce(event, self.roster.ids.get(person, ""))

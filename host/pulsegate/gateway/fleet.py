@@ -112,7 +112,7 @@ class Fleet:
             )
             touched = {one for change in changes for one in (change.device_id, change.person_id)}
             for device_id, board in self.boards.items():
-                members = (member.id for member in board.roster.people.values())
+                members = board.roster.ids.values()
                 board.is_stale |= (
                     everyone or device_id in touched or not touched.isdisjoint(members)
                 )

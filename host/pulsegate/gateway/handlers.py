@@ -36,6 +36,13 @@ class Handlers:
         names = self._store.people.names_on([standing.id for standing in standings])
         return [self._state(standing, names[standing.id]) for standing in standings]
 
+    def people(self, names: list[str]) -> list[api.Person]:
+        devices, problems = self._store.people.devices_of(names), self._store.people.problems(names)
+        return [
+            api.Person(person=name, devices=devices[name], must_enroll_again=problems.get(name))
+            for name in names
+        ]
+
     @singledispatchmethod
     def perform(self, request: api.Request[Any]) -> api.Message:
         raise Refused("unknown_action")
@@ -70,9 +77,10 @@ class Handlers:
         board, action = self._fleet.online_board(request.device), request.action
         board.refresh()
         board.check_window(action, request.person)
-        member = board.roster.people.get(request.person)
-        self._store.audit.record("open_window", member.id if member else "", request.device, action)
-        window = Window(action, request.person, self._store.database.actor)
+        person_id = board.roster.ids.get(request.person, "")
+        self._store.audit.record("open_window", person_id, request.device, action)
+        force = isinstance(request, api.Extend) and request.force
+        window = Window(action, request.person, self._store.database.actor, force)
 
         def open_it() -> None:
             board.window = window
@@ -92,9 +100,9 @@ class Handlers:
     @perform.register
     def _list_people(self, request: api.ListPeople) -> api.People:
         names = self._store.people.names(request.after, request.limit)
-        devices = self._store.people.devices_of(names)
-        people = [api.Person(person=name, devices=devices[name]) for name in names]
-        return api.People(people=people, next=names[-1] if len(names) == request.limit else None)
+        return api.People(
+            people=self.people(names), next=names[-1] if len(names) == request.limit else None
+        )
 
     @perform.register
     def _undo(self, request: api.Undo) -> api.Sittings:
@@ -104,12 +112,13 @@ class Handlers:
     @perform.register
     def _erase(self, request: api.Erase) -> api.Done:
         for board in self._fleet.boards.values():
-            board.is_stale |= request.person in board.roster.people  # even if the commit then fails
+            board.is_stale |= request.person in board.roster.ids  # even if the commit then fails
         self._store.people.erase(request.person)
         return api.Done()
 
     @perform.register
     def _assign(self, request: api.Assign) -> api.Done:
+        self._store.people.require_distinct(request.person, request.device)
         self._store.people.assign(request.person, request.device)
         return api.Done()
 

@@ -187,7 +187,7 @@ class Gateway:
 
     def _evidence_for(self, name: str) -> Evidence | None:
         with self.lock:
-            worn = (one for one in self.fleet.boards.values() if name in one.roster.people)
+            worn = (one for one in self.fleet.boards.values() if name in one.roster.ids)
             return next(filter(None, (board.evidence_for(name) for board in worn)), None)
 
     def _keep_audit_log(self, stop: threading.Event) -> None:

@@ -21,7 +21,6 @@ from pulsegate.gateway.outbox import Outbox
 from pulsegate.store import Store
 from pulsegate.store.consents import Consent
 from pulsegate_fw.vectors import HALF_BIAS
-from pulsegate_models.errors import BadInput
 from pulsegate_models.known import Models
 
 _KEY_CHECK_S = 30
@@ -158,13 +157,14 @@ class Uplink:
                 return
             consents.note_upload(person_id, consent.pseudonym, [version], True)
 
-    def _vectors(self, person_id: str) -> dict[str, list[int]]:
+    def _vectors(self, person_id: str) -> dict[str, list[tuple[list[int], int]]]:
+        """For each model that can use the enrollment, its references with their tolerances."""
         vectors = {}
         with suppress(Refused):  # they have just been erased
             template = self._store.people.with_id(person_id)
             for model in self._models.all():
-                with suppress(BadInput):  # it needs a signal that they did not enroll
-                    vectors[model.id] = _values(model.vector(template))
+                for references in model.usable({person_id: template}).values():
+                    vectors[model.id] = [(_values(one), one[-1]) for one in references]
         return vectors
 
     def _send_readings(self) -> None:
@@ -203,5 +203,5 @@ class Uplink:
         return self._health
 
 
-def _values(vector: "array[int]") -> list[int]:
-    return [value - HALF_BIAS for value in vector]
+def _values(embedding: "array[int]") -> list[int]:
+    return [value - HALF_BIAS for value in embedding[:-1]]

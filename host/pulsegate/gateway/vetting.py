@@ -7,11 +7,12 @@ from typing import Any
 from pulsegate.store.devices import Devices
 from pulsegate_fw.auth import events
 from pulsegate_fw.auth.lockout import delay_ms
+from pulsegate_fw.auth.network import FULL_TOLERANCE
 from pulsegate_fw.auth.recognizer import Recognizer
 from pulsegate_fw.signal.summary import BEAT_SAMPLES, looks_from_text
 from pulsegate_fw.vectors import PERFECT_MATCH, from_text, similarity
 from pulsegate_models.front_end import Beats
-from pulsegate_models.model import NORM_TOLERANCE
+from pulsegate_models.model import NORM_TOLERANCE, References
 
 _MOST_LOOKS = 6
 _CONFIRMATIONS = (events.PIN, events.OPERATOR)
@@ -39,10 +40,19 @@ def _require_unit(vector: "array[int]", size: int) -> "array[int]":
     return vector
 
 
+def _checked_embedding(text: str, recognizer: Recognizer) -> "array[int]":
+    embedding = from_text(text)
+    _require_unit(embedding[:-1], recognizer.size)
+    if embedding[-1] > FULL_TOLERANCE:
+        raise NotBelieved("bad_vector")
+    return embedding
+
+
 class Wearings:
     """The opening rule once for each wearing of a board, and the holding rule after that.
 
-    Every report carries the opening embedding, so a gateway that restarts picks the wearing up.
+    Every report carries the opening embedding, and any recent one that the board held by, so a
+    gateway that restarts picks the wearing up.
     Refused openings count toward a lockout of the gateway's own, whatever the board's count says.
     """
 
@@ -54,29 +64,31 @@ class Wearings:
         self._opening: array[int] | None = None  # if it passed
 
     def vet(
-        self, report: dict[str, Any], recognizer: Recognizer, templates: "dict[str, array[int]]"
+        self, report: dict[str, Any], recognizer: Recognizer, templates: dict[str, References]
     ) -> None:
         """Raises NotBelieved unless the report earns a lease. Only the board can check a PIN."""
         method, texts = report["method"], report["embeddings"]
         if method in _CONFIRMATIONS and not texts and report["kind"] == events.OPENED:
             return  # in touch mode, where nothing is held
-        if len(texts) != 2 or method not in (events.HEARTBEAT, *_CONFIRMATIONS):
+        if len(texts) not in (2, 3) or method not in (events.HEARTBEAT, *_CONFIRMATIONS):
             raise NotBelieved("bad_vector")
         template = templates.get(report["person"])
-        wearing = (report["wearing"], texts[0], method, template, recognizer)
+        wearing = (report["wearing"], texts[0], method, template, len(templates), recognizer)
         if wearing != self._judged:
-            opening = _require_unit(from_text(texts[0]), recognizer.size)
+            opening = _checked_embedding(texts[0], recognizer)
             if method == events.HEARTBEAT and self._is_locked_out():
                 raise NotBelieved(events.LOCKED_OUT)
             passes = method != events.HEARTBEAT or bool(
                 template and recognizer.opens(opening, template, len(templates))
             )
+            is_new = wearing[:2] != self._judged[:2]  # and not judged again under new rules
             self._judged, self._opening = wearing, opening if passes else None
-            if method == events.HEARTBEAT:
+            if method == events.HEARTBEAT and is_new:
                 self._count(0 if passes else self._failures + 1)
         if self._opening is None:
             raise NotBelieved("opening_mismatch")
-        if not recognizer.holds(_require_unit(from_text(texts[1]), recognizer.size), self._opening):
+        current, *recent = (_checked_embedding(text, recognizer) for text in texts[1:])
+        if not recognizer.holds(current, self._opening, *recent):
             raise NotBelieved("holding_mismatch")
 
     def forgive(self) -> None:

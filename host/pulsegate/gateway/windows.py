@@ -19,6 +19,7 @@ class Window:
     action: str
     person: str
     actor: str
+    force: bool = False  # add a day even if it is nothing like the person
     opened_on: float = field(default_factory=time.time)
     opened_at: float = field(default_factory=time.monotonic)
     id: str = field(default_factory=lambda: secrets.token_hex(8))
@@ -37,7 +38,7 @@ class Window:
 
     def orders(self) -> dict[str, object]:
         about = {"id": self.id, "action": self.action, "person": self.person}
-        return about | {"within_ms": int(1000 * self.left_s)}
+        return about | {"within_ms": int(1000 * self.left_s), "force": self.force}
 
     def is_answered_by(self, report: dict[str, Any], action: str) -> bool:
         return (self.action, self.person, self.id) == (action, report["person"], report["window"])

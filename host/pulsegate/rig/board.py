@@ -118,18 +118,18 @@ class Board:
     def take_off(self, seconds: float = 2) -> None:
         self.play(unworn(np.ceil(2 * seconds) / 2))
 
-    def enroll(self, person: str, recording: Recording) -> None:
+    def enroll(self, person: str, recording: Recording, *faults: Fault) -> None:
         """Takes 20 s or more. The first person on a board with no gateway is `owner`."""
         if self.site or self.people:
             self.ask(orders.ENROLL, person)
         elif person != OWNER:
             raise BadInput(f"the first person on a board with no gateway must be {OWNER}")
-        self._sit(recording, events.ENROLLED)
+        self._sit(events.ENROLLED, recording, *faults)
 
-    def extend(self, person: str, recording: Recording) -> None:
+    def extend(self, person: str, recording: Recording, *faults: Fault) -> None:
         """Adds another day to an enrollment. It takes as long as enrolling does."""
         self.ask(orders.EXTEND, person)
-        self._sit(recording, events.EXTENDED)
+        self._sit(events.EXTENDED, recording, *faults)
 
     def expect(self, kind: str, reason: str | None = None) -> Event:
         """The next such event that has happened. Those before it are passed over."""
@@ -251,8 +251,8 @@ class Board:
                 self.take_off()
             sizes.append(self.heap_bytes())
 
-    def _sit(self, recording: Recording, outcome: str) -> None:
-        self.wear(recording)
+    def _sit(self, outcome: str, recording: Recording, *faults: Fault) -> None:
+        self.wear(recording, *faults)
         self.take_off()
         self.expect(outcome)
         self.settle(outcome)

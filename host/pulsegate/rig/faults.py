@@ -1,5 +1,6 @@
 """What can go wrong between a heart and an ADC. Give any number of them to `Board.wear`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from pulsegate.rig.virtual import MID_SCALE, OFF, worn
 from pulsegate_fw.signal.filters import BLOCK, RATE_HZ
 from pulsegate_models.adc import SWING
+from pulsegate_models.interference import Machine
 from pulsegate_models.recordings import Recording
 
 Words = NDArray[np.integer]
@@ -22,6 +24,10 @@ class Signal:
         self.levels = (worn(recording) - MID_SCALE) / SWING
         self.times = np.arange(len(self.levels)) / RATE_HZ
         self.untouched = np.zeros(len(self.levels), bool)
+
+    def change(self, circuit: Callable[[Recording], Recording]) -> None:
+        changed = circuit(Recording(RATE_HZ, ecg=self.levels[:, 0], ppg=self.levels[:, 1]))
+        self.levels = np.column_stack(list(changed.signals.values()))
 
     def words(self) -> Words:
         counts = np.clip(np.rint(self.levels * SWING) + MID_SCALE, 0, 0xFFFF).astype(int)
@@ -103,6 +109,58 @@ class ClockDrift(Fault):
             column[:] = np.interp(signal.times / (1 + self.fraction), signal.times, column)
 
 
+@dataclass(frozen=True)
+class NarrowBand(Fault):
+    """An amplifier that passes only this band, as a heart-rate monitor's does."""
+
+    low_hz: float = 7
+    high_hz: float = 24
+
+    def apply(self, signal: Signal, rng: Generator) -> None:
+        from pulsegate_models.circuits import Band  # SciPy's filters are slow to load
+
+        signal.change(Band(self.low_hz, self.high_hz).apply)
+
+
+@dataclass(frozen=True)
+class SlowSampling(Fault):
+    """A program that reads its ADC only so often, and holds each value until the next."""
+
+    hertz: float = 62.5
+
+    def apply(self, signal: Signal, rng: Generator) -> None:
+        last_read = np.floor(signal.times * self.hertz) / self.hertz
+        signal.levels = signal.levels[np.rint(last_read * RATE_HZ).astype(int)]
+
+
+@dataclass(frozen=True)
+class Spikes(Fault):
+    """A 20 ms spike at a steady rate, as from a radio that wakes or a relay that ticks."""
+
+    shape: ClassVar[str] = "spike"
+    size: float = 2
+    hertz: float = 1
+
+    def apply(self, signal: Signal, rng: Generator) -> None:
+        wave = Machine(self.shape, 1 / self.hertz).samples(len(signal.times), RATE_HZ, rng)
+        signal.levels += self.size * (wave - 0.5)[:, None]
+
+
+@dataclass(frozen=True)
+class SquareWave(Spikes):
+    """As from an LED that blinks on the sensor's supply."""
+
+    shape = "square"
+
+
+@dataclass(frozen=True)
+class DeadAdc(Fault):
+    """No signal arrives, and the reading only flickers by one step of a 12-bit ADC."""
+
+    def apply(self, signal: Signal, rng: Generator) -> None:
+        signal.levels = (rng.random(signal.levels.shape) < 0.01) * 16 / SWING
+
+
 BY_NAME: dict[str, type[Fault]] = {
     "lead_off": LeadOff,
     "chatter": Chatter,
@@ -111,4 +169,9 @@ BY_NAME: dict[str, type[Fault]] = {
     "clipping": Clipping,
     "swapped_electrodes": SwappedElectrodes,
     "clock_drift": ClockDrift,
+    "narrow_band": NarrowBand,
+    "slow_sampling": SlowSampling,
+    "spikes": Spikes,
+    "square_wave": SquareWave,
+    "dead_adc": DeadAdc,
 }

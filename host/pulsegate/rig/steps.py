@@ -82,13 +82,13 @@ class Steps:
     ) -> None:
         self._wearers.add(name, (source, *more), rate_hz=rate, column=column, signal=signal)
 
-    def enroll(self, name: str, *, day: Days = (), start: Start = 0) -> Step:
+    def enroll(self, name: str, *spoiled: AnyFault, day: Days = (), start: Start = 0) -> Step:
         take = self._wearers.take(name, _ENROLLING_S, day, start, _SPARE_S)
-        return lambda board: board.enroll(name, take(board.seed))
+        return lambda board: board.enroll(name, take(board.seed), *spoiled)
 
-    def extend(self, name: str, *, day: Days = (), start: Start = 0) -> Step:
+    def extend(self, name: str, *spoiled: AnyFault, day: Days = (), start: Start = 0) -> Step:
         take = self._wearers.take(name, _ENROLLING_S, day, start, _SPARE_S)
-        return lambda board: board.extend(name, take(board.seed))
+        return lambda board: board.extend(name, take(board.seed), *spoiled)
 
     def wear(
         self, name: str, seconds: Seconds, *spoiled: AnyFault, day: Days = (), start: Start = 0

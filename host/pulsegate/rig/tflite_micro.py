@@ -38,15 +38,16 @@ def microlite_server() -> Iterator[tuple[int, int]]:
 
     def serve() -> None:
         with open(requests, "rb") as incoming, open(replies, "wb", 0) as outgoing:
-            while header := incoming.read(8):
-                size, arena = struct.unpack("<II", header)
+            interpreters = {}
+            while header := incoming.read(12):
+                number, size, arena = struct.unpack("<III", header)
                 content, reply = incoming.read(size), b""
                 if arena:
                     with suppress(RuntimeError):  # the empty reply says that the model did not fit
-                        interpreter = load(content, arena_size=arena)
-                        reply = bytes(int(np.prod(interpreter.get_input_details(0)["shape"])))
+                        interpreters[number] = loaded = load(content, arena_size=arena)
+                        reply = bytes(int(np.prod(loaded.get_input_details(0)["shape"])))
                 else:
-                    reply = invoke(interpreter, content)
+                    reply = invoke(interpreters[number], content)
                 outgoing.write(struct.pack("<I", len(reply)) + reply)
 
     server = threading.Thread(target=serve, name="microlite", daemon=True)

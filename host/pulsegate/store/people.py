@@ -4,9 +4,9 @@ import json
 import logging
 import os
 import secrets
-from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,10 +22,11 @@ from pulsegate.store.names import checked_name
 from pulsegate.store.schema import assignments, confirmations, people
 from pulsegate.store.vault import Vault
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE
+from pulsegate_fw.auth.roster import template_from_text, template_to_text
 from pulsegate_fw.signal.summary import looks_from_text, looks_to_text
-from pulsegate_fw.vectors import from_text, to_text
 from pulsegate_models.errors import BadInput
 from pulsegate_models.front_end import Beats
+from pulsegate_models.known import problem_of, twin_of
 from pulsegate_models.model import Model, Template
 
 _ASSIGNED = people.join(assignments, assignments.c.person_id == people.c.id)
@@ -53,6 +54,7 @@ class People:
         self._audit = audit
         self._devices = devices
         self._fitted = fitted
+        self._problems: dict[int, str | None] = {}  # by the hash of a sealed enrollment
 
     def names(self, after: str = "", limit: int | None = None, holding: str = "") -> list[str]:
         query = select(people.c.name).where(people.c.name > after).order_by(people.c.name)
@@ -101,6 +103,27 @@ class People:
                     log.error("unreadable enrollment", extra={"problem": str(error)})
         return found
 
+    def problems(self, names: Collection[str] | None = None) -> dict[str, str]:
+        """Who must enroll again, of these or of everyone, and why."""
+        query = select(people).where(*[] if names is None else [people.c.name.in_(names)])
+        found = {}
+        with self._database.reading() as connection:
+            for row in connection.execute(query):
+                version = hash(row.enrollment)
+                if version not in self._problems:
+                    with suppress(BadInput):  # a damaged row is reported when it is used
+                        self._problems[version] = problem_of(self._open(row))
+                if problem := self._problems.get(version):
+                    found[row.name] = problem
+        return found
+
+    def require_distinct(self, name: str, device_id: str) -> None:
+        """Raises Refused if this person's heartbeat would open someone else's session there."""
+        person = self.enrolled(name)
+        others = {n: one.template for n, one in self.on_device(device_id).items() if one != person}
+        if twin := twin_of(person.template, others):
+            raise Refused("already_enrolled", f"that heartbeat is on the device already, as {twin}")
+
     def devices_of(self, names: Collection[str]) -> dict[str, list[str]]:
         return self._grouped(people.c.name, assignments.c.device_id, names)
 
@@ -122,19 +145,24 @@ class People:
     def replace(self, name: str, template: Template) -> None:
         self._change(name, "replace", lambda old: template)
 
-    def extend(self, name: str, sitting: list[Beats], model: Model) -> Template:
-        return self._change(name, "extend", lambda old: model.template([*old.sittings, sitting]))
+    def extend(
+        self, name: str, sitting: list[Beats], model: Model, force: bool = False
+    ) -> Template:
+        return self._change(name, "extend", lambda old: model.with_sitting(old, sitting, force))
+
+    def learn(self, name: str, sitting: list[Beats], model: Model) -> Template:
+        """Add a confirmed wearing, which must resemble the person."""
+        return self._change(name, "learn", lambda old: model.with_sitting(old, sitting))
 
     def undo(self, name: str) -> Template:
-        """Take back the last sitting that `extend` added."""
+        """Take back the last day that was added or learnt."""
 
         def without_last(old: Template) -> Template:
             if len(old.sittings) < 2:
                 raise Refused(
                     "nothing_to_undo", f"nothing has been added to the enrollment of {name}"
                 )
-            # With no model's id on it, a template is derived again by whichever model uses it.
-            return Template(old.sittings[:-1], array("H"), "")
+            return Template(old.sittings[:-1])
 
         return self._change(name, "undo", without_last)
 
@@ -197,7 +225,7 @@ class People:
     def _open(self, row: Row[Any]) -> Template:
         stored = json.loads(Vault(self._key(row)).open(row.enrollment, _context(row.id, row.name)))
         sittings = [looks_from_text(sitting) for sitting in stored["sittings"]]
-        return Template(sittings, from_text(stored["template"]), stored["model"])
+        return Template(sittings, template_from_text(stored["template"]), stored["model"])
 
 
 def key_name(person_id: str) -> str:
@@ -207,7 +235,7 @@ def key_name(person_id: str) -> str:
 def seal(key: bytes, person_id: str, name: str, template: Template) -> bytes:
     stored = {
         "sittings": [looks_to_text(sitting) for sitting in template.sittings],
-        "template": to_text(template.vector),
+        "template": template_to_text(template.references),
         "model": template.model_id,
     }
     return Vault(key).seal(json.dumps(stored).encode(), _context(person_id, name))

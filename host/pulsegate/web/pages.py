@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pulsegate.gateway import api
 from pulsegate.gateway.service import Gateway
 from pulsegate.web.sessions import Session
 from pulsegate.web.traces import polylines
@@ -57,9 +56,9 @@ def device(gateway: Gateway, session: Session, query: Query) -> Context:
 def people(gateway: Gateway, session: Session, query: Query) -> Context:
     store = gateway.store
     names = store.people.names(query.get("after", ""), _PAGE, query.get("holding", ""))
-    on = store.people.devices_of(names)
-    labels = {one: store.devices.standing(one).label or one for ids in on.values() for one in ids}
-    listed = [api.Person(person=name, devices=on[name]) for name in names]
+    listed = gateway.handlers.people(names)
+    used = {device for person in listed for device in person.devices}
+    labels = {one: store.devices.standing(one).label or one for one in used}
     return {"people": listed, "labels": labels, "next": len(names) == _PAGE and names[-1]}
 
 

@@ -11,6 +11,7 @@ _EVENTS = {
     "change_posture": "Now stand up or sit down, or take it off to finish",
     "enrolled": "Enrolled",
     "extended": "This wearing was added",
+    "learnt": "This wearing resembles them, and was learnt as another day",
     "not_enrolled": "Not enrolled",
     "confirming": "Waiting for a heartbeat",
     "confirmed": "Confirmed",
@@ -32,6 +33,8 @@ _REASONS = ADVICE | {
     "too_old": "12 hours have passed",
     "enrollment_changed": "the enrollment changed",
     "superseded": "something else took its place",
+    "already_enrolled": "that heartbeat is already on this device",
+    "unlike_enrollment": "it is nothing like their heartbeat; `gateway extend --force` adds it",
     "cancelled": "an operator cancelled it",
     "storage_failed": "the store could not be written",
     "opening_mismatch": "the board accepted a heartbeat that the gateway does not",
@@ -42,6 +45,7 @@ _REASONS = ADVICE | {
     "revoked": "the device is revoked",
     "other_model": "the board runs a model that the gateway lacks; add it to `models`",
     "stand_alone": "the board stands alone; run `pulsegate board join`",
+    "unconfirmed": "the board offered a day that no PIN or operator vouched for",
     "no_window": "no operator asked for this",
     "firmware_fault": "the firmware cannot start; the gateway's log says why",
 }
@@ -50,7 +54,8 @@ _REASONS = ADVICE | {
 def explain(event: Event) -> str:
     text = _EVENTS.get(event.event, event.event)
     if event.reason:
-        return f"{text}: {explain_code(event.reason)}"
+        whose = f", as {event.matches}" if event.matches else ""
+        return f"{text}: {explain_code(event.reason)}{whose}"
     return f"{text}, by {event.method}" if event.method else text
 
 

@@ -127,7 +127,7 @@ def test_the_keypad_on_a_board(boot):
         gate.keypad.confirm("2468")
     if gate.wearer and not globals().get("extending"):
         extending = True
-        gate.keypad.extend("2468")
+        gate.keypad.extend("2468", force=True)
 """
     board = boot(main=EXAMPLE + script)
     with serial.Serial(board.port, timeout=0.05) as port:

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from pulsegate import Refused, load_model
 from pulsegate.gateway import api
 from pulsegate.gateway.link import Link
 from pulsegate.gateway.mqtt import Connection
@@ -77,7 +78,7 @@ def test_nothing_biometric_is_in_clear_on_the_wire_or_on_disk(site, home, monkey
 
     template = site.store.people.get("ann")
     assert all(bytes(look["ecg"]) in secrets for look in template.sittings[0])
-    secrets += [bytes(template.vector), site.device.key]
+    secrets += [bytes(template.references[0]), site.device.key]
     seen = b"".join(
         [*lines, *map(from_line, lines)]
         + [delivery.payload for delivery in site.heard]
@@ -126,8 +127,45 @@ def test_erasing_a_person_ends_their_session_and_clears_the_board(site, tmp_path
     assert Flash(str(tmp_path / "flash/pulsegate")).read("people")["people"] == {}
 
 
-def test_an_operator_lets_a_refused_owner_in_and_can_add_that_wearing(site, model):
-    """Wearer 2 stands for Ann on a day when her heartbeat is refused."""
+def test_a_refused_owner_who_is_confirmed_gets_in_alone_next_time(site, later_day):
+    site.enroll("ann", wearer=1)
+    site.board.wear(later_day(31, take=1))
+    site.until("no_match")
+    site.operator.call(api.Confirm(person="ann", device=site.device.id))
+    site.until("confirming")
+    site.board.wear(later_day(20, take=2))
+    site.until("learnt")
+    assert "learn" in [entry["action"] for entry in site.store.audit.read()]
+    site.board.take_off()
+    site.board.wear(later_day(7, take=3))
+    assert site.until("opened").fields["method"] == "heartbeat"
+
+
+def test_one_heart_is_neither_enrolled_nor_assigned_under_a_second_name(site, model):
+    site.enroll("ann", wearer=1)
+    site.operator.call(api.Enroll(person="bo", device=site.device.id))
+    site.until("enrolling")
+    site.board.wear(synthetic_wearer(1, 21, take=1))
+    site.board.take_off()
+    refusal = site.until("not_enrolled").fields
+    assert (refusal["reason"], refusal["matches"]) == ("already_enrolled", "ann")
+    site.store.people.add("bo", model.enroll(synthetic_wearer(1, 20, take=2)))
+    with pytest.raises(Refused, match="as ann"):
+        site.operator.call(api.Assign(person="bo", device=site.device.id))
+
+
+@pytest.mark.parametrize("site", ["fused"], indirect=True)
+def test_the_most_people_with_the_most_days_reach_a_board(site):
+    fused = load_model("fused")
+    site.running.close()
+    for wearer in range(1, 6):
+        days = [fused.sitting(synthetic_wearer(wearer, 7))] * 8
+        site.store.people.add(f"{wearer}{'🫀' * 60}", fused.template(days), site.device.id)
+    site.start_gateway()
+    assert site.lease_for(5).person.startswith("5")
+
+
+def test_an_operator_lets_anyone_in_and_can_force_that_wearing_on_them(site, model):
     site.enroll("ann", wearer=1)
     first, about_ann = site.store.people.get("ann"), {"person": "ann", "device": site.device.id}
     site.operator.call(api.Confirm(**about_ann))
@@ -139,15 +177,17 @@ def test_an_operator_lets_a_refused_owner_in_and_can_add_that_wearing(site, mode
     assert site.lease_for(2).method == "operator"
     assert site.store.people.get("ann") == first
 
-    site.operator.call(api.Extend(**about_ann))
+    site.operator.call(api.Extend(force=True, **about_ann))
     site.until("enrolling")
     site.board.wear(synthetic_wearer(2, 25, take=2))
     site.until("extended")
     assert site.operator.call(api.Undo(person="ann")).sittings == 1
-    assert model.vector(site.store.people.get("ann")) == first.vector
+    assert model.references(site.store.people.get("ann")) == first.references
 
     site.board.take_off()
     site.until("ended")
+    site.running.close()
+    site.start_gateway()  # which calls a board online only once it has the present roster
     site.board.wear(synthetic_wearer(2, 31))
     site.until("no_match")
 

@@ -139,7 +139,7 @@ def prepared(recording: Recording, recipe: Recipe, channels: tuple[str, ...] | N
     start = recording.between(0, LONGEST_S)
     signals = {name: start.signal(name) for name in recipe.signals}
     if "eog" not in signals:
-        return Recording(start.rate_hz, is_guess=start.is_guess, **signals)  # type: ignore[arg-type]
+        return Recording(start.rate_hz, **signals)  # type: ignore[arg-type]
     present = channels_of(start)
     channels = present if channels is None else channels
     if not set(channels) <= set(present):

@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pulsegate_fw.auth.observer import ATTEMPT
 from pulsegate_models.evaluation.metrics import Scores
-from pulsegate_models.front_end import Signals, looks
+from pulsegate_models.front_end import Signals
+from pulsegate_models.model import Model, kind_for, load_model
 from pulsegate_models.recordings import Recording
 
 Features = NDArray[np.float32]  # [segment, ...]
@@ -76,7 +77,11 @@ class Recipe(ABC):
 
     def check(self, recording: Recording) -> None:
         """Raises UnusableSignal. A classifier would name someone even for noise."""
-        next(looks(recording, self.signals, ATTEMPT))
+        next(self._shipped.embeddings(recording))
+
+    @cached_property
+    def _shipped(self) -> Model:
+        return load_model(kind_for(self.signals))
 
     def known_bar(self, people: int) -> Bar:
         """What holds for a choice among so many, before any rehearsal."""

@@ -61,11 +61,11 @@ CATALOG = {
         ),
         DataSet(
             "ptb-xl",
-            "clinical ECG, 10 s a record",
-            "PTB-XL, Scientific Data 2020, PhysioNet",
+            "clinical ECG, 10 s a record, some patients on several days",
+            "Wagner et al., Scientific Data 2020, PhysioNet",
             "CC BY 4.0",
             physionet="ptb-xl/1.0.3",
-            wanted=r"records500/.*|ptbxl_database\.csv",
+            wanted=r"records100/.*|ptbxl_database\.csv",
         ),
         DataSet(
             "ludb",
@@ -121,6 +121,23 @@ CATALOG = {
             "Liang et al. 2018",
             "not confirmed",
             elsewhere="get the PPG-BP Database from figshare, and put its Data File folder there",
+        ),
+        DataSet(
+            "usc-bp-ppg",
+            "PPG of 56 volunteers, two minutes each",
+            "Vasquez Salazar et al. 2024",
+            "none stated",
+            elsewhere="get sanvsquezsz/PPG-based-BP-assessment from GitHub, "
+            "and put its PPG_csv folder there",
+        ),
+        DataSet(
+            "padua",
+            "chest-strap ECG and finger PPG of 4 volunteers, on several days",
+            "De Paoli and Mistrali 2022",
+            "none stated",
+            elsewhere="get luciadepaoli/subject-identification-ecg-ppg-signal from GitHub, write "
+            "each record's samples under a header as PERSON/YYYYMMDD_HHMMSS_ACTIVITY_ecg.csv and "
+            "_ppg.csv, and list them in index.csv as record, ecg_measured_hz and ppg_measured_hz",
         ),
         DataSet(
             "mths",

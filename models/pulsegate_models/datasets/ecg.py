@@ -54,15 +54,16 @@ def ludb(root: Path) -> list[Record]:
     return _one_record_each(folder(root, "ludb").glob("data/*.hea"), _read_lead_i)
 
 
-def ptb_xl(root: Path) -> list[Record]:
-    """Each record at the higher of its rates that is present. Every record is a visit."""
+def ptb_xl(root: Path, lead: str = "I") -> list[Record]:
+    """The records at 100 Hz, in the order in which they were made. A visit is a date."""
     base = folder(root, "ptb-xl")
     with (base / "ptbxl_database.csv").open(encoding="utf-8") as index:
-        patients = {int(row["ecg_id"]): row["patient_id"] for row in csv.DictReader(index)}
-    headers = {int(path.stem[:5]): path for path in sorted(base.glob("records*/*/*.hea"))}
+        rows = sorted(csv.DictReader(index), key=lambda row: row["recording_date"])
+    reader = partial(read, column=lead)
     return [
-        Record(patients[number].removesuffix(".0"), str(number), path, _read_lead_i)
-        for number, path in sorted(headers.items())
+        Record(row["patient_id"].removesuffix(".0"), row["recording_date"][:10], header, reader)
+        for row in rows
+        if (header := base / f"{row['filename_lr']}.hea").exists()
     ]
 
 

@@ -20,6 +20,7 @@ _AIST_MOST_SEPARATE_ROWS = 80  # a session lasts six minutes
 AIST_ROW_S = _AIST_ROW_SAMPLES / _AIST_RATE_HZ
 _PPG_BP_RATE_HZ = 1000
 _MTHS_RATE_HZ = 30
+_USC_RATE_HZ = 100
 
 
 def bidmc(root: Path) -> list[Record]:
@@ -59,6 +60,12 @@ def ppg_bp(root: Path) -> list[Record]:
     return [Record(path.stem[:-2], path.stem[-1], path, _read_ppg_bp) for path in paths]
 
 
+def usc_bp(root: Path) -> list[Record]:
+    """One record a person."""
+    paths = sorted(folder(root, "usc-bp-ppg").rglob("PPG_subj_*.csv"))
+    return [Record(path.stem.removeprefix("PPG_subj_"), "1", path, _read_usc) for path in paths]
+
+
 def mths(root: Path) -> list[Record]:
     """One record a person."""
     paths = {int(path.stem[7:]): path for path in folder(root, "mths").rglob("signal_*.npy")}
@@ -86,6 +93,10 @@ def _read_aist(path: Path) -> Recording:
     # As published, a row starts every 2 s. A copy with fewer rows is already free of overlap.
     step = 4 if len(rows) > _AIST_MOST_SEPARATE_ROWS else 1
     return Recording(_AIST_RATE_HZ, ppg=rows[::step].ravel())
+
+
+def _read_usc(path: Path) -> Recording:
+    return Recording(_USC_RATE_HZ, ppg=np.loadtxt(path, usecols=0))
 
 
 def _read_ppg_bp(path: Path) -> Recording:

@@ -1,20 +1,25 @@
 """Who is enrolled on what, and what probes them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from pulsegate_models.datasets import ecg, eog, ppg
-from pulsegate_models.datasets.record import Record, by_person
+from pulsegate_models.datasets.padua import padua
+from pulsegate_models.datasets.record import Record, by_person, by_visit
 
 PROBE_S = 10
-ATTEMPT_S = 30
+FIRST_LOOKS_S = 30  # in which an attempt has its first six looks
+ATTEMPT_S = 180
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A probe runs to the end of its record. Scores use its first PROBE_S; attempts use more."""
+    """Each visit of an enrollment is a day, and a probe runs to the end of its record.
+
+    Scores use a probe's first PROBE_S, and attempts up to ATTEMPT_S.
+    """
 
     enrollments: dict[str, list[Record]]
     probes: list[Record]
@@ -42,6 +47,41 @@ def bidmc_test_records(root: Path) -> list[Record]:
 
 def nr2_test_records(root: Path, visit: str) -> list[Record]:
     return [r for r in ppg.nr2(root) if int(r.person) % 2 == 0 and r.visit == visit]
+
+
+def heartprint_test_records(root: Path) -> list[Record]:
+    """Sessions 3R and 3L, which share some files, count as one visit."""
+    records = (record for record in ecg.heartprint(root) if int(record.person) % 4 == 1)
+    named = {(record.person, record.path.name): record for record in records}
+    return [replace(record, visit=record.visit[0]) for record in named.values()]
+
+
+def ptb_xl_test_records(root: Path, lead: str = "I") -> list[Record]:
+    """Of those who came on several days."""
+    people = by_person(one for one in ecg.ptb_xl(root, lead) if int(one.person) % 5 == 0)
+    return [record for own in people.values() if len(by_visit(own)) > 1 for record in own]
+
+
+def _heartprint_two_days(root: Path) -> Trial:
+    records = heartprint_test_records(root)
+    return Trial(
+        by_person(record for record in records if record.visit != "3"),
+        [record for record in records if record.visit == "3"],
+    )
+
+
+def _ptb_xl(lead: str, root: Path) -> Trial:
+    trial = Trial({}, [])
+    for person, records in by_person(ptb_xl_test_records(root, lead)).items():
+        trial.enrollments[person], second, *_ = by_visit(records).values()
+        trial.probes.append(second[0])
+    return trial
+
+
+def _padua(signal: str, activity: str, root: Path) -> Trial:
+    firsts = {person: own[:1] for person, own in by_person(padua(root, signal, "rest")).items()}
+    records = padua(root, signal, activity)
+    return Trial(firsts, [one for one in records if one.visit > firsts[one.person][0].visit])
 
 
 def _heartprint(later_session: str, root: Path) -> Trial:
@@ -106,6 +146,13 @@ def _blink_eog(root: Path) -> Trial:
 PROTOCOLS = {
     "heartprint-weeks": Protocol("ecg", partial(_heartprint, "2")),
     "heartprint-years": Protocol("ecg", partial(_heartprint, "3L")),
+    "heartprint-two-days": Protocol("ecg", _heartprint_two_days),
+    "ptb-xl-days": Protocol("ecg", partial(_ptb_xl, "I")),
+    "ptb-xl-days-lead-ii": Protocol("ecg", partial(_ptb_xl, "II")),
+    "padua-ecg": Protocol("ecg", partial(_padua, "ecg", "rest")),
+    "padua-ecg-walking": Protocol("ecg", partial(_padua, "ecg", "walk")),
+    "padua-ppg": Protocol("ppg", partial(_padua, "ppg", "rest")),
+    "padua-ppg-walking": Protocol("ppg", partial(_padua, "ppg", "walk")),
     "ecg-id-same-day": Protocol("ecg", _ecg_id_same_day),
     "ecg-id-cross-day": Protocol("ecg", _ecg_id_cross_day),
     "bidmc-ecg": Protocol("ecg", _bidmc),

@@ -1,22 +1,27 @@
 """Runs a trial through the firmware's front end, engine and matcher."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from tqdm import tqdm
 
-from pulsegate_fw.auth.observer import ATTEMPT, ENROLLING
-from pulsegate_fw.signal.quality import UnusableSignal
-from pulsegate_models.datasets.record import Record
+from pulsegate_fw.auth.observer import ATTEMPT
 from pulsegate_models.errors import BadInput
+from pulsegate_models.evaluation.attempts import (
+    admitted,
+    attempt,
+    enrolled,
+    unspoilt,
+    usable_embeddings,
+    usable_looks,
+)
 from pulsegate_models.evaluation.baseline import correlations
 from pulsegate_models.evaluation.metrics import Comparisons, Rate
 from pulsegate_models.evaluation.protocols import ATTEMPT_S, PROBE_S, Trial
-from pulsegate_models.front_end import Beats, Signals, looks
-from pulsegate_models.model import Model, cosine
+from pulsegate_models.front_end import Beats
+from pulsegate_models.model import Model
 from pulsegate_models.noise import Spoil
-from pulsegate_models.recordings import Recording
 
 
 @dataclass(frozen=True)
@@ -28,57 +33,32 @@ class RecognitionReport:
     baseline_comparisons: Comparisons
 
 
-def usable_looks(
-    recordings: Iterable[Recording], signals: Signals, schedule: dict[int, int]
-) -> list[Beats]:
-    """The looks of those recordings that have any."""
-    usable: list[Beats] = []
-    for recording in recordings:
-        try:
-            usable += looks(recording, signals, schedule)
-        except UnusableSignal:
-            continue
-    return usable
-
-
-def evaluate_recognition(
-    model: Model, trial: Trial, spoil: Spoil | None = None
-) -> RecognitionReport:
+def evaluate_recognition(model: Model, trial: Trial, spoil: Spoil = unspoilt) -> RecognitionReport:
     """Every probe meets every person. Unusable signal is a miss for its owner."""
-
-    def load(record: Record) -> Recording:
-        return spoil(record.load()) if spoil else record.load()
-
     people = list(trial.enrollments)
     probes = [probe for probe in trial.probes if probe.person in trial.enrollments]
     if len(people) < 2 or not probes:
         raise BadInput("the data set is incomplete: the protocol needs two people and a probe")
-    sittings = {
-        column: sitting
-        for column, records in enumerate(trial.enrollments.values())
-        if (sitting := usable_looks(map(load, records), model.signals, ENROLLING))
-    }
-    templates = {column: model.template([sitting]).vector for column, sitting in sittings.items()}
+    gallery = [enrolled(model, records, spoil) for records in trial.enrollments.values()]
+    templates = {column: template for column, template in enumerate(gallery) if template}
 
     scores, baseline = np.full((2, len(probes), len(people)), np.nan)
-    opened = np.zeros(scores.shape, bool)
-    acquired: dict[int, Beats] = {}
+    attempts, acquired = [], dict[int, Beats]()
     for row, probe in enumerate(tqdm(probes, "probing", unit=" probes", disable=None, leave=False)):
-        attempt = load(probe.between(0, ATTEMPT_S))
-        for beats in usable_looks([attempt], model.signals, ATTEMPT):
-            embedding = model.recognizer.embed(beats)
-            for column, template in templates.items():
-                opened[row, column] |= model.recognizer.opens(embedding, template, 1)
-        if early := usable_looks([attempt.between(0, PROBE_S)], model.signals, ATTEMPT):
+        recording = spoil(probe.between(0, ATTEMPT_S).load())
+        attempts.append(attempt(model, recording))
+        early = usable_looks([recording.between(0, PROBE_S)], model.signals, ATTEMPT)
+        if seen := usable_embeddings(model.recognizer, early):
             acquired[row] = early[-1]
-            embedding = model.recognizer.embed(early[-1])
-            scores[row, list(templates)] = [cosine(embedding, one) for one in templates.values()]
+            cosines = [model.cosine(seen[-1], one.references) for one in templates.values()]
+            scores[row, list(templates)] = cosines
+    opened = admitted(model, attempts, gallery)
     owners = np.array([people.index(probe.person) for probe in probes])
     compared = [row for row in acquired if owners[row] in templates]
     if len(templates) < 2 or not compared:
         raise BadInput("too few recordings are usable; `pulsegate inspect` says why")
     baseline[np.ix_(list(acquired), list(templates))] = correlations(
-        list(sittings.values()), list(acquired.values())
+        [list(chain(*one.sittings)) for one in templates.values()], list(acquired.values())
     )
 
     table, baseline_table = Comparisons(scores, owners), Comparisons(baseline, owners)

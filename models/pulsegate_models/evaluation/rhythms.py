@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from pulsegate_fw.auth.observer import ATTEMPT
 from pulsegate_models.datasets import ecg
 from pulsegate_models.datasets.record import Record
+from pulsegate_models.evaluation.attempts import attempt
 from pulsegate_models.evaluation.beats import reference_beats
 from pulsegate_models.evaluation.bench import Table, bench_for
-from pulsegate_models.evaluation.protocols import ATTEMPT_S
-from pulsegate_models.evaluation.recognition import usable_looks
+from pulsegate_models.evaluation.protocols import FIRST_LOOKS_S
 from pulsegate_models.front_end import sensor_blocks
 from pulsegate_models.model import Model
 
@@ -23,12 +22,12 @@ _FREQUENT = 0.1  # of a record's beats
 
 
 def cinc2017_rhythms(model: Model, root: Path) -> Table:
-    """By the publisher's labels, on records that last a whole attempt."""
+    """By the publisher's labels, on records that last at least 30 s."""
     labels = ecg.cinc2017_labels(root)
     groups: dict[str, list[Record]] = {name: [] for name in _CINC_LABELS.values()}
     for record in ecg.cinc2017(root):
         group = groups[_CINC_LABELS[labels[record.person]]]
-        if len(group) < _MOST_A_LABEL and record.load().seconds >= ATTEMPT_S:
+        if len(group) < _MOST_A_LABEL and record.load().seconds >= FIRST_LOOKS_S:
             group.append(record)
     return _failures(model, groups)
 
@@ -60,8 +59,7 @@ def _failures(model: Model, groups: dict[str, list[Record]]) -> Table:
                 row["failures_to_enroll"] += not bench.enrolls(
                     [*sensor_blocks(start, model.signals)]
                 )
-                for attempt in record.every(ATTEMPT_S, ATTEMPT_S):
+                for part in record.every(FIRST_LOOKS_S, FIRST_LOOKS_S):
                     row["attempts"] += 1
-                    seen = usable_looks([attempt.load()], model.signals, ATTEMPT)
-                    row["failures_to_acquire"] += not seen
+                    row["failures_to_acquire"] += not attempt(model, part.load())
     return table

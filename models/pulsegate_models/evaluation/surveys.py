@@ -5,13 +5,19 @@ from pathlib import Path
 
 from pulsegate_models.evaluation.beats import evaluate_beats
 from pulsegate_models.evaluation.bench import Table
+from pulsegate_models.evaluation.front_ends import front_ends
+from pulsegate_models.evaluation.full_boards import full_boards
 from pulsegate_models.evaluation.holding import bidmc_holding, nr2_holding
 from pulsegate_models.evaluation.rhythms import cinc2017_rhythms, mitdb_rhythms
 from pulsegate_models.evaluation.two_hearts import bidmc_two_hearts
+from pulsegate_models.evaluation.visits import visits
 from pulsegate_models.model import Model
 
 # Each with the kind of model that it measures by default.
 SURVEYS: dict[str, tuple[str, Callable[[Model, Path], Table]]] = {
+    "visits": ("ecg", visits),
+    "front-ends": ("ecg", front_ends),
+    "full-boards": ("ecg", full_boards),
     "bidmc-holding": ("ecg", bidmc_holding),
     "nr2-holding": ("ppg", nr2_holding),
     "bidmc-two-hearts": ("fused", bidmc_two_hearts),

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from pulsegate_fw.auth.observer import ATTEMPT, ENROLLING
 from pulsegate_models.datasets.record import by_person
+from pulsegate_models.evaluation.attempts import attempt, enrolled
 from pulsegate_models.evaluation.bench import Table
-from pulsegate_models.evaluation.protocols import ATTEMPT_S, PROBE_S, PROTOCOLS
-from pulsegate_models.evaluation.recognition import usable_looks
+from pulsegate_models.evaluation.protocols import FIRST_LOOKS_S, PROBE_S, PROTOCOLS
 from pulsegate_models.model import Model
 from pulsegate_models.recordings import Recording
 
@@ -18,19 +17,19 @@ def bidmc_two_hearts(model: Model, root: Path) -> Table:
     """One probe for each ordered pair of people, who are both enrolled."""
     trial = PROTOCOLS["bidmc-fused"].trial(root)
     templates = {
-        person: model.template([sitting]).vector
-        for person, (record,) in trial.enrollments.items()
-        if (sitting := usable_looks([record.load()], model.signals, ENROLLING))
+        person: template.references
+        for person, records in trial.enrollments.items()
+        if (template := enrolled(model, records))
     }
     probes = by_person(trial.probes)
     table: Table = {}
-    for seconds in (PROBE_S, ATTEMPT_S):
+    for seconds in (PROBE_S, FIRST_LOOKS_S):
         row = table[f"{seconds}_s"] = {"probes": 0, "refused_before_matching": 0, "accepted": 0}
         pairs = list(permutations(templates, 2))
         for number, pair in enumerate(tqdm(pairs, "pairs", disable=None, leave=False)):
             ecg, ppg = (probes[person][number % 10].between(0, seconds).load() for person in pair)
             mixed = Recording(ecg.rate_hz, ecg=ecg.ecg, ppg=ppg.ppg)
-            seen = [*map(model.recognizer.embed, usable_looks([mixed], model.signals, ATTEMPT))]
+            seen = attempt(model, mixed)
             row["probes"] += 1
             row["refused_before_matching"] += not seen
             row["accepted"] += any(

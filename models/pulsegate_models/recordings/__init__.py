@@ -12,7 +12,6 @@ from pulsegate_models.recordings.channels import Channels
 from pulsegate_models.recordings.clock import Clock
 from pulsegate_models.recordings.columns import collect, first_rows, with_gaps
 from pulsegate_models.recordings.formats import open_table
-from pulsegate_models.recordings.names import signal_named
 from pulsegate_models.recordings.recording import (
     LOWEST_RATE_HZ,
     MOST_SAMPLES,
@@ -101,6 +100,4 @@ def _recording(
         signals[name] = own[0] if len(own) == 1 else np.stack(own, axis=1)
     names = [table.names[index] for index in chosen.get("eog", [])]
     channels = names if len(names) > 1 and all(names) else []
-    is_guess = not signal and any(not signal_named(table.names[i]) for i in chosen.get("ecg", []))
-    recording = Recording(timing.rate_hz, eog_channels=channels, is_guess=is_guess, **signals)
-    return recording.between(0, seconds)
+    return Recording(timing.rate_hz, eog_channels=channels, **signals).between(0, seconds)

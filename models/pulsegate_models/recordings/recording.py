@@ -25,8 +25,7 @@ class Recording:
     """Evenly spaced samples of one or more signals, in any unit. NaN marks a missing sample.
 
     `ppg` may also be a camera's mean red, green and blue, one row a frame. `eog` may have a column
-    for each of several channels, which `eog_channels` then names. `is_guess` is for a column that
-    was taken for ECG only because nothing said what it holds.
+    for each of several channels, which `eog_channels` then names.
     """
 
     def __init__(
@@ -37,7 +36,6 @@ class Recording:
         ppg: ArrayLike | None = None,
         eog: ArrayLike | None = None,
         eog_channels: Sequence[str] = (),
-        is_guess: bool = False,
     ) -> None:
         if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
             raise BadInput(
@@ -50,7 +48,6 @@ class Recording:
                 )
             )
         self.rate_hz = float(rate_hz)
-        self.is_guess = is_guess
         self.signals = {
             name: _as_samples(name, values)
             for name, values in zip(SIGNALS, (ecg, ppg, eog), strict=True)
@@ -100,9 +97,7 @@ class Recording:
     def between(self, start_s: float, stop_s: float = math.inf) -> Self:
         span = slice(round(start_s * self.rate_hz), round(min(stop_s, self.seconds) * self.rate_hz))
         parts = {name: samples[span] for name, samples in self.signals.items()}
-        return type(self)(
-            self.rate_hz, eog_channels=self.eog_channels, is_guess=self.is_guess, **parts
-        )
+        return type(self)(self.rate_hz, eog_channels=self.eog_channels, **parts)
 
     def __repr__(self) -> str:
         return f"<Recording: {'+'.join(self.signals)}, {self.seconds:g} s at {self.rate_hz:g} Hz>"

@@ -6,6 +6,7 @@ from torch import Tensor
 from pulsegate_fw.signal.ecg import BEFORE_QRS, UPRIGHT
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import UNIT
+from pulsegate_models.training.augment_circuits import Circuits
 from pulsegate_models.training.variation import HERTZ, Variation, shifted_high_pass
 
 # (centre, width, spread of the log gain) of the P, R, S, ST and T waves
@@ -14,7 +15,7 @@ _NOISES = ((2, 8), (30, 3))  # what averaging leaves of wander and of muscle noi
 _OWN_SHARE = 0.7
 
 
-def augment_ecg(summaries: Tensor, strengths: Tensor) -> Tensor:
+def augment_ecg(summaries: Tensor, strengths: Tensor, circuits: Circuits) -> Tensor:
     vary = Variation(strengths, BEFORE_QRS)
     beats, intervals = torch.split(summaries, BEAT_SAMPLES, dim=1)
     slowing = _morph(vary, 0.16)  # the log of the interval's change
@@ -24,7 +25,12 @@ def augment_ecg(summaries: Tensor, strengths: Tensor) -> Tensor:
     treble = torch.exp(vary.own(0.13) * (HERTZ / 30).clamp(max=2))
     beats = vary.filter(beats, shifted_high_pass(0.5, vary.own(0.24)) * treble, _NOISES)
     beats = torch.where(slowing < 0, _with_next_beat(vary, beats, intervals), beats)
+    beats = circuits.apply(beats, _qrs_weights, BEFORE_QRS)
     return torch.cat([_as_summary(vary, beats), intervals * vary.own(0.03).exp()], dim=1)
+
+
+def _qrs_weights(beats: Tensor) -> Tensor:
+    return (beats.roll(-1, 1) - beats.roll(1, 1)).square()
 
 
 def _morph(vary: Variation, spread: float) -> Tensor:

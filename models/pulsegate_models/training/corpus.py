@@ -1,12 +1,15 @@
 """The training people's summary beats, made by the firmware's front end."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from pulsegate_fw.signal import front_end_for
 from pulsegate_fw.signal.filters import BLOCK, BLOCK_MS
@@ -14,31 +17,62 @@ from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import HALF_BIAS
 from pulsegate_models.adc import digitize
-from pulsegate_models.datasets.record import by_visit
 from pulsegate_models.front_end import blocks
+from pulsegate_models.noise import Noise
 from pulsegate_models.recordings import Recording
+from pulsegate_models.runtime.viper import expect_work
 from pulsegate_models.training.people import Person
+from pulsegate_models.training.workers import in_parallel
 
 _LONGEST_WINDOW_BLOCKS = 20
 _WINDOWS_BLOCKS = (12, 20)
 _WINDOW_STEP_BLOCKS = 4
 _LONGEST_S = 600  # of a record; more of one sitting teaches nothing
+_NOISE_SNR_DB = (3, 24)
+_AT_A_TIME = 1000
 
 
-def summarise(
-    people: list[Person], signal: str, versions: Callable[[Recording], list[Recording]]
-) -> None:
-    """Fill in each person's groups, from every version of each of their records."""
-    for person in tqdm(people, desc="front end", unit=" people", disable=None):
-        groups = defaultdict(list)
-        several_visits = len(by_visit(person.records)) > 1
+class Noisy(NamedTuple):
+    """The sources whose records also come in a second copy, with the noise under `root`."""
+
+    sources: tuple[str, ...]
+    root: Path
+
+
+def summarise(people: list[Person], signal: str, noisy: Noisy | None = None) -> None:
+    """Fill in each person's groups."""
+    parts = [people[start : start + _AT_A_TIME] for start in range(0, len(people), _AT_A_TIME)]
+    done = in_parallel(partial(_groups_of, signal, noisy), list(enumerate(parts)), "front end")
+    for person, groups in zip(people, chain(*done), strict=True):
+        person.groups = groups
+
+
+def _groups_of(
+    signal: str, noisy: Noisy | None, part: tuple[int, list[Person]]
+) -> list[list[NDArray[np.int16]]]:
+    expect_work()
+    seed, people = part
+    noise = Noise(noisy.root, for_training=True, seed=seed) if noisy else None
+    found, rng = [], np.random.default_rng(seed)
+    for person in people:
+        groups, several_visits = defaultdict(list), person.has_several_visits
+        windows = _overlapping if several_visits else _consecutive
         for record in person.records:
-            for version in versions(record.between(0, _LONGEST_S).load()):
-                counts = digitize(version, signal)
-                windows = _overlapping if several_visits else _consecutive
+            versions = [record.between(0, _LONGEST_S).load()]
+            if noise and noisy and person.source in noisy.sources:
+                versions.append(noise.add(versions[0], rng.uniform(*_NOISE_SNR_DB)))
+            for counts in (digitize(version, signal) for version in versions):
                 for end, beat in _summaries(counts, signal, windows(len(counts) // BLOCK)):
                     groups[record.visit if several_visits else str(end)].append(beat)
-        person.groups = [np.array(beats) for beats in groups.values()]
+        found.append([np.array(beats) for beats in groups.values()])
+    return found
+
+
+def first_summary(recording: Recording, signal: str) -> NDArray[np.int16] | None:
+    """The summary beat of all of a short recording, if it is usable."""
+    counts = digitize(recording, signal)
+    length = len(counts) // BLOCK
+    return next((beat for _, beat in _summaries(counts, signal, {length: (length,)})), None)
 
 
 def _consecutive(length: int) -> dict[int, tuple[int, ...]]:

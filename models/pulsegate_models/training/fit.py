@@ -1,88 +1,86 @@
-"""Trains the network to bring one person's summary beats together, and others' apart."""
+"""Trains the network to tell people apart, and to know a beat on which it cannot."""
 
-import numpy as np
+import math
+
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import cross_entropy, normalize, pad, softplus
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from tqdm import trange
 
+from pulsegate_models.training.batches import Batches
 from pulsegate_models.training.network import Network
-from pulsegate_models.training.people import Person
-from pulsegate_models.training.recipes import Draw, Recipe
+from pulsegate_models.training.recipes import Recipe
 
 _WEIGHT_DECAY = 0.05
+_AVERAGED_SHARE = 0.1  # of the steps, over which the weights' average forgets
+_SPREAD_WEIGHT = 1
+_KIND_WEIGHT = 5
+_FILTERED_KIND_WEIGHT = 0.3  # behind a narrow filter, a heart and a machine may really look alike
+_CAUTION = 0.8  # overstating a spread admits strangers, and so costs four times as much
+_STRANGERS = 64  # beats among which the nearest is sought, so that parts of any size agree
 
 
-class _Pairs:
-    """Draws two beats in a row for each person, from two different groups."""
-
-    def __init__(self, draw: Draw, people: list[Person], rng: np.random.Generator) -> None:
-        people = [person for person in people if person.source in draw.sources]
-        groups = [group for person in people for group in person.groups]
-        self._draw, self._rng = draw, rng
-        self._beats = torch.tensor(np.concatenate(groups), dtype=torch.float32)
-        self._beat_counts = np.array([len(group) for group in groups])
-        self._first_beats = np.cumsum(self._beat_counts) - self._beat_counts
-        self._group_counts = np.array([len(person.groups) for person in people])
-        self._first_groups = np.cumsum(self._group_counts) - self._group_counts
-
-    def draw(self) -> Tensor:
-        if not self._draw.blended:
-            return self._draw_people()
-        share = 0.25 + 0.5 * torch.rand(self._draw.people, 1)
-        return torch.lerp(self._draw_people(), self._draw_people(), share.repeat_interleave(2, 0))
-
-    def _draw_people(self) -> Tensor:
-        """Nobody comes twice until everyone has come once. Augmentation then tells them apart."""
-        chosen = np.resize(self._rng.permutation(len(self._group_counts)), self._draw.people)
-        counts = self._group_counts[chosen]
-        first = self._rng.integers(counts)
-        second = (first + 1 + self._rng.integers(counts - 1)) % counts
-        groups = (self._first_groups[chosen, None] + np.stack([first, second], axis=1)).ravel()
-        return self._beats[
-            self._first_beats[groups] + self._rng.integers(self._beat_counts[groups])
-        ]
-
-
-def fit(network: Network, recipe: Recipe, people: list[Person], seed: int, label: str) -> Network:
-    """Everyone must have two groups of beats or more."""
-    rng = np.random.default_rng(seed)
-    pools = [_Pairs(draw, people, rng) for draw in recipe.batch]
-    strengths = torch.cat([torch.full((2 * d.people, 1), d.strength) for d in recipe.batch])
+def fit(network: Network, recipe: Recipe, batches: Batches, label: str) -> Network:
+    """Returns a running average of the weights, which depends less on the last steps' luck."""
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimizer, recipe.learning_rate, recipe.steps, pct_start=0.1
     )
+    decay = max(1 - 1 / (_AVERAGED_SHARE * recipe.steps), 0)
+    blend = get_ema_multi_avg_fn(decay)  # type: ignore[no-untyped-call]
+    average = AveragedModel(network, multi_avg_fn=blend, use_buffers=True)
+    # Half precision nearly doubles the speed where the processor has it, and is slow elsewhere.
+    has_bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     network.train()
     for _ in trange(recipe.steps, desc=label, unit=" steps", disable=None, leave=False):
-        pairs = recipe.augment(torch.cat([pool.draw() for pool in pools]), strengths)
-        loss = _contrastive_loss(network(pairs), recipe.temperature)
+        beats = batches.draw()
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
+            embeddings, spreads, suspicions = network(beats)
+        owners, strangers = _cosines(embeddings[: batches.hearts])
+        loss = (
+            _matching_loss(owners, strangers, recipe.temperature)
+            + _SPREAD_WEIGHT * _spread_loss(spreads[: batches.hearts], strangers.detach(), batches)
+            + _KIND_WEIGHT * _kind_loss(suspicions, batches)
+        )
         optimizer.zero_grad()
         torch.autograd.backward(loss)
         optimizer.step()
         schedule.step()
-    network.eval()
-    if recipe.whitened_on:
-        _whiten(network, [person for person in people if person.source == recipe.whitened_on])
-    return network
+        average.update_parameters(network)
+    network.load_state_dict(average.module.state_dict())
+    return network.eval()
 
 
-def _contrastive_loss(embeddings: Tensor, temperature: float) -> Tensor:
-    """Each beat must pick its partner out of the batch."""
-    unit = normalize(embeddings)
-    logits = (unit @ unit.T / temperature).fill_diagonal_(-torch.inf)
-    return cross_entropy(logits, torch.arange(len(unit)) ^ 1)
+def _cosines(embeddings: Tensor) -> tuple[Tensor, Tensor]:
+    """Each beat's with its partner, and a table of those with everyone else's."""
+    unit, rows = normalize(embeddings), torch.arange(len(embeddings))
+    same_person = rows[:, None] // 2 == rows // 2
+    return (unit * unit[rows ^ 1]).sum(1), (unit @ unit.T).masked_fill(same_person, -torch.inf)
 
 
-@torch.no_grad()
-def _whiten(network: Network, people: list[Person]) -> None:
-    """Centre the embeddings, and shrink the directions in which a person varies between days."""
-    embedded = [
-        network(torch.tensor(np.concatenate(p.groups), dtype=torch.float32)) for p in people
-    ]
-    centre = torch.stack([own.mean(0) for own in embedded]).mean(0)
-    variances, axes = torch.linalg.eigh(torch.cat([own - own.mean(0) for own in embedded]).T.cov())
-    # So few people estimate the variances poorly, so each is mixed with their mean.
-    whitening = (axes * (variances + variances.mean()).rsqrt()) @ axes.T
-    network.dense.weight.copy_(whitening @ network.dense.weight)
-    network.dense.bias.copy_(whitening @ (network.dense.bias - centre))
+def _matching_loss(owners: Tensor, strangers: Tensor, temperature: float) -> Tensor:
+    """Each pair must beat the strangers of the whole batch, and not only its own.
+
+    One threshold then suits all, and no kind of beat or front end can settle in a crowded corner.
+    """
+    bar = (strangers / temperature).logsumexp((0, 1)) - math.log(len(owners))
+    return softplus(bar - owners / temperature).mean()
+
+
+def _spread_loss(spreads: Tensor, strangers: Tensor, batches: Batches) -> Tensor:
+    """A part's spread is the typical distance from a beat to its nearest stranger there."""
+    actual = torch.empty_like(spreads)
+    for part in batches.parts:
+        nearest = strangers[part, part][:, :_STRANGERS].amax(1)
+        actual[part] = (1 - nearest).clamp(min=1e-3).log2().mean()
+    errors = spreads - (actual - actual[~batches.is_filtered].mean())
+    return (errors.square() * torch.where(errors > 0, _CAUTION, 1 - _CAUTION)).mean()
+
+
+def _kind_loss(suspicions: Tensor, batches: Batches) -> Tensor:
+    losses = cross_entropy(pad(suspicions, (1, 0)), batches.kinds, reduction="none")
+    batches.note(losses.detach())
+    weights = torch.ones_like(losses)
+    weights[: batches.hearts][batches.is_filtered] = _FILTERED_KIND_WEIGHT
+    return (weights * losses).mean()

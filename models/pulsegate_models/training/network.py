@@ -1,15 +1,17 @@
 """The embedding network, in floats."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from pulsegate_fw.auth.embedder import INPUT_STEP, MIDDLE_INTERVAL
+from pulsegate_fw.auth.network import EXTRA_OUTPUTS, INPUT_STEP, MIDDLE_INTERVAL
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 
 INPUT_SCALE = 0.04  # of one int8 step
 EMBEDDING_SIZE = 32
+SPARE_FILTERS = (1, 1, 3)  # of each convolution, which a model file spends on clearing the LSTM
 
 
 @dataclass(frozen=True)
@@ -49,24 +51,35 @@ class ConvolutionBlock(nn.Module):
             self.norm = nn.Identity()
 
 
+class Outputs(NamedTuple):
+    embeddings: Tensor
+    spreads: Tensor  # how far off strangers lie on that front end, in octaves from a clean one
+    suspicions: Tensor  # the log odds of a machine, and of the other signal, against a heart
+
+
 class Network(nn.Module):
-    """Strided convolutions, an LSTM along the beat, and all of its steps into one dense layer."""
+    """Strided convolutions, an LSTM along the beat, and its steps into one dense layer.
+
+    The LSTM skips the first and the last step, whose samples their neighbours see too. A model
+    file uses those two to clear the LSTM's state.
+    """
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.blocks = []
         channels, steps = 2, BEAT_SAMPLES
-        for filters, width, stride in shape.convolutions:
-            self.blocks.append(ConvolutionBlock(channels, filters, width, stride))
-            channels, steps = filters, steps // stride
+        for (filters, width, stride), spare in zip(shape.convolutions, SPARE_FILTERS, strict=True):
+            self.blocks.append(ConvolutionBlock(channels, filters - spare, width, stride))
+            channels, steps = filters - spare, steps // stride
         self.convolutions = nn.Sequential(*self.blocks)
         self.lstm = nn.LSTM(channels, shape.lstm_units, batch_first=True)
-        self.dense = nn.Linear(steps * shape.lstm_units, EMBEDDING_SIZE)
+        self.dense = nn.Linear((steps - 2) * shape.lstm_units, EMBEDDING_SIZE + EXTRA_OUTPUTS)
 
-    def forward(self, summaries: Tensor) -> Tensor:
+    def forward(self, summaries: Tensor) -> Outputs:
         states, _ = self.lstm(as_sequence(self.convolutions(as_input(summaries))))
-        embeddings: Tensor = self.dense(states.flatten(1))
-        return embeddings
+        outputs = self.dense(states.flatten(1)).float()
+        embeddings, spreads, suspicions = outputs.split((EMBEDDING_SIZE, 1, 2), 1)
+        return Outputs(embeddings, spreads[:, 0], suspicions)
 
 
 def as_input(summaries: Tensor) -> Tensor:
@@ -77,4 +90,4 @@ def as_input(summaries: Tensor) -> Tensor:
 
 
 def as_sequence(features: Tensor) -> Tensor:
-    return features[:, :, 0].transpose(1, 2)
+    return features[:, :, 0, 1:-1].transpose(1, 2)

@@ -1,26 +1,30 @@
-"""Three networks from one recipe: the one to keep, and two rehearsals that set its thresholds.
+"""The network to keep, and what its thresholds are set from.
 
-Each rehearsal leaves out half of the people, who then attack each other. So everyone is trained
-on, and everyone is also a stranger. Holding a few out for good would show too few pairs of people.
+With thousands of people, some are never trained on, and attack each other as strangers. With few,
+that would show too few pairs. Everyone is then trained on, and two rehearsals stand in, each of
+which leaves out half of them.
 """
 
 import json
 from array import array
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
-from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
 import torch
 
-from pulsegate_fw.auth import embedder
+from pulsegate_fw.auth import network as on_board
+from pulsegate_fw.auth.embedder import Embedder
 from pulsegate_fw.signal.summary import BEAT_SAMPLES
 from pulsegate_fw.vectors import HALF_BIAS
 from pulsegate_models.errors import BadInput
-from pulsegate_models.training.calibrate import Similarities, impostor_scores, thresholds
+from pulsegate_models.training import calibrate
+from pulsegate_models.training.batches import Batches
+from pulsegate_models.training.calibrate import Distances
+from pulsegate_models.training.decoys import Decoys
 from pulsegate_models.training.fit import fit
 from pulsegate_models.training.network import Network
 from pulsegate_models.training.people import Person
@@ -28,42 +32,46 @@ from pulsegate_models.training.quantize import quantize
 from pulsegate_models.training.recipes import Recipe
 from pulsegate_models.training.restore import restore
 from pulsegate_models.training.tflite_file import Operator, write_tflite
+from pulsegate_models.training.workers import in_parallel
 
 FEWEST_PEOPLE = 8  # in a set that thresholds are taken from
-_SAMPLED_BEATS = 2000
+_SAMPLED_BEATS = 6000
 _HALVES = (0, 1)
 
 
 @dataclass(frozen=True)
 class Run:
     operators: list[Operator]
+    settings: dict[str, Any]  # all but the thresholds
     checked_on: list[Person]
-    impostors: dict[str, Similarities]  # by source
+    impostors: dict[str, Distances]  # by source
     int8_cosine: float
 
-    def file(self, signal: str, calibration: dict[str, Any]) -> bytes:
-        return _file(self.operators, {"signal": signal} | calibration)
+    def file(self, thresholds: dict[str, Any]) -> bytes:
+        return _file(self.operators, thresholds | self.settings)
 
 
 @dataclass(frozen=True)
 class Runs:
     final: Run
     rehearsals: list[Run]
-    safety_factor: int
+    recipe: Recipe
 
-    def strangers(self) -> dict[str, Similarities]:
-        """The rehearsals' impostor scores, by source."""
-        sources = self.final.impostors
-        return {s: np.concatenate([run.impostors[s] for run in self.rehearsals]) for s in sources}
+    def strangers(self) -> dict[str, Distances]:
+        """The impostors' distances, by source."""
+        runs = self.rehearsals or [self.final]
+        return {s: np.concatenate([run.impostors[s] for run in runs]) for s in self.final.impostors}
 
     def thresholds(self) -> dict[str, Any]:
-        """The final network counts too, in case its scores run higher than the rehearsals' do."""
+        """The final network counts too, in case its strangers come nearer than the rehearsals'."""
         sets = [*self.strangers().values(), *self.final.impostors.values()]
-        return thresholds(sets, self.safety_factor)
+        return calibrate.thresholds(sets, self.recipe)
 
 
-def run_all(recipe: Recipe, people: list[Person], seed: int, start: bytes | None = None) -> Runs:
-    """Trains from the model `start`, or from random weights. No steps keeps its weights."""
+def run_all(
+    recipe: Recipe, people: list[Person], decoys: Decoys, seed: int, start: bytes | None = None
+) -> Runs:
+    """Trains from the model `start`, whose limits stay, or from random weights."""
     people = [person for person in people if len(person.groups) >= 2]
     for source in recipe.sources:
         usable = sum(person.source == source for person in people)
@@ -72,41 +80,63 @@ def run_all(recipe: Recipe, people: list[Person], seed: int, start: bytes | None
                 f"{source}: {usable} people have usable {recipe.signal} from two visits, "
                 f"and it takes {FEWEST_PEOPLE}"
             )
-    with ProcessPoolExecutor(1 + len(_HALVES), get_context("spawn")) as pool:
-        final, *rehearsals = pool.map(partial(_run, recipe, people, seed, start), (None, *_HALVES))
-    return Runs(final, rehearsals, recipe.safety_factor)
+    halves = (None,) if recipe.held_out else (None, *_HALVES)
+    final, *rehearsals = in_parallel(partial(_run, recipe, people, decoys, seed, start), halves)
+    if rehearsals:  # a network is too sure of the hearts that it was trained on
+        for name in ("machine", "other_signal"):
+            final.settings["limits"][name] = min(run.settings["limits"][name] for run in rehearsals)
+    return Runs(final, rehearsals, recipe)
 
 
 def _run(
-    recipe: Recipe, people: list[Person], seed: int, start: bytes | None, left_out: int | None
+    recipe: Recipe,
+    people: list[Person],
+    decoys: Decoys,
+    seed: int,
+    start: bytes | None,
+    half: int | None,
 ) -> Run:
     torch.manual_seed(seed)
     torch.set_num_threads(1)  # more would change the order of sums, and gain little at this size
-    checked_on = [person for person in people if person.source in recipe.calibrated_on]
-    if left_out is not None:
-        checked_on = checked_on[left_out :: len(_HALVES)]
-        excluded = set(map(id, checked_on))
-        people = [person for person in people if id(person) not in excluded]
-
+    checked_on, unseen = _split(recipe, people, half)
+    people = [person for person in people if person.identity not in unseen]
     network = restore(start, recipe.shape) if start else Network(recipe.shape)
     if recipe.steps:
-        fit(network, recipe, people, seed, "training" if left_out is None else "rehearsing")
+        label = "training" if half is None else "rehearsing"
+        fit(network, recipe, Batches(recipe, people, decoys, seed), label)
+
     rng = np.random.default_rng(seed)
-    operators = quantize(network, _sample(people, rng))
-    on_board = embedder.Network(BytesIO(_file(operators, {"signal": recipe.signal})))
+    operators, hearts = quantize(network, _sample(people, rng)), _sample(checked_on, rng)
+    settings: dict[str, Any] = {"signal": recipe.signal, "limits": {}}
+    int8 = on_board.Network(BytesIO(_file(operators, settings)))
+    int8.settings["limits"] = settings["limits"] = (
+        on_board.Network(BytesIO(start)).settings["limits"]
+        if start
+        else calibrate.limits(int8, _as_on_board(hearts), recipe)
+    )
     impostors = {
-        source: impostor_scores(
-            embedder.Embedder([on_board]), [p for p in checked_on if p.source == source]
+        source: calibrate.impostor_distances(
+            Embedder([int8]), [person for person in checked_on if person.source == source]
         )
         for source in recipe.calibrated_on
     }
-    return Run(
-        operators, checked_on, impostors, _cosine(network, on_board, _sample(checked_on, rng))
+    return Run(operators, settings, checked_on, impostors, _cosine(network, int8, hearts))
+
+
+def _split(recipe: Recipe, people: list[Person], half: int | None) -> tuple[list[Person], set[str]]:
+    """Who sets the thresholds, and the identities of those who must not be trained on."""
+    checked_on = [person for person in people if person.source in recipe.calibrated_on]
+    identities = list(dict.fromkeys(person.identity for person in checked_on))
+    if half is None and not recipe.held_out:
+        return checked_on, set()
+    unseen = set(
+        identities[:: recipe.held_out] if half is None else identities[half :: len(_HALVES)]
     )
+    return [person for person in checked_on if person.identity in unseen], unseen
 
 
 def _file(operators: list[Operator], settings: dict[str, Any]) -> bytes:
-    return write_tflite(operators, {embedder.SETTINGS_KEY: json.dumps(settings).encode()})
+    return write_tflite(operators, {on_board.SETTINGS_KEY: json.dumps(settings).encode()})
 
 
 def _sample(people: list[Person], rng: np.random.Generator) -> torch.Tensor:
@@ -114,10 +144,14 @@ def _sample(people: list[Person], rng: np.random.Generator) -> torch.Tensor:
     return torch.tensor(rng.permutation(beats)[:_SAMPLED_BEATS], dtype=torch.float32)
 
 
-@torch.no_grad()
-def _cosine(network: Network, on_board: embedder.Network, beats: torch.Tensor) -> float:
+def _as_on_board(beats: torch.Tensor) -> Iterator["array[int]"]:
     biased = beats.numpy().astype(int)
     biased[:, :BEAT_SAMPLES] += HALF_BIAS
-    embeddings = np.array([on_board.embed(array("H", beat)) for beat in biased], np.float32)
-    quantized = torch.tensor(embeddings - HALF_BIAS)
-    return float(torch.cosine_similarity(quantized, network(beats)).mean())
+    return (array("H", beat) for beat in biased)
+
+
+@torch.no_grad()
+def _cosine(network: Network, int8: on_board.Network, beats: torch.Tensor) -> float:
+    vectors = np.array([int8.measure(beat)[0][:-1] for beat in _as_on_board(beats)], np.float32)
+    quantized = torch.tensor(vectors - HALF_BIAS)
+    return float(torch.cosine_similarity(quantized, network(beats).embeddings).mean())

@@ -55,6 +55,11 @@ _mode_option = click.option(
     callback=pairs,
     help="Move a wire, such as ecg=27, or leave one out, such as lo_minus=none.",
 )
+@click.option(
+    "--keys",
+    type=click.Choice(["keypad", "button"]),
+    help="What a refused owner types their PIN on: a matrix keypad, or one button.",
+)
 @policy_option(None)
 @_mode_option
 @model_option()
@@ -65,6 +70,7 @@ def setup(
     port: str | None,
     preset: str | None,
     pins: dict[str, str],
+    keys: str | None,
     policy: str | None,
     mode: str | None,
     model: str | None,
@@ -83,7 +89,8 @@ def setup(
             identity, old = repl.identity(), repl.record("board")
             files = install.firmware_files(repl) | image.models(loaded) | install.our_main()
             chosen = presets.PRESETS[preset] if preset else presets.preset_for(identity.machine)
-            wiring = chosen.wiring(set(sensors), {name: _gpio(pin) for name, pin in pins.items()})
+            moved = {name: _gpio(pin) for name, pin in pins.items()}
+            wiring = chosen.wiring(set(sensors), moved, keys)
             say(f"Found {identity.machine}, with MicroPython {identity.version}. Wire it like so:")
             say(presets.describe(wiring))
             mode = mode or old.get("mode") or _offer_mode(loaded)
@@ -95,6 +102,8 @@ def setup(
             check_signal(repl)
         description = first_unlock(Remote(wire, open_store().devices.find), mode)
     wearer = description["wearer"]
+    if keys:
+        say(f"Choose a PIN for the {keys} with `pulsegate board pin`.")
     report(
         {"board": chosen.name, "pins": settings["pins"], "mode": mode, "wearer": wearer},
         f"Unlocked: {wearer} is signed in. On another day, run `pulsegate board extend`."

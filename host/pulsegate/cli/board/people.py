@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 import click
 
 from pulsegate.cli.board.common import port_option, running_board, say
-from pulsegate.cli.common import REJECTED, describe_event, fail, in_words, json_option, report
+from pulsegate.cli.common import (
+    REJECTED,
+    describe_event,
+    fail,
+    force_option,
+    in_words,
+    json_option,
+    report,
+)
 from pulsegate_fw.auth import events
 from pulsegate_fw.auth.keypad import OWNER
 from pulsegate_fw.auth.session import CONFIRM
@@ -18,7 +26,16 @@ if TYPE_CHECKING:
 
 _PATIENCE_S = 180
 _FAILURES = (events.NOT_ENROLLED, events.NOT_CONFIRMED)
-_SHOWN = ("stand_alone", "people", "wearer", "worn", "locked_out", "model", "engine")
+_SHOWN = (
+    "stand_alone",
+    "people",
+    "must_enroll_again",
+    "wearer",
+    "worn",
+    "locked_out",
+    "model",
+    "engine",
+)
 
 _name_argument = click.argument("name", default=OWNER)
 
@@ -47,10 +64,11 @@ def enroll(name: str, port: str | None) -> None:
 @click.command()
 @_name_argument
 @port_option
+@force_option
 @json_option
-def extend(name: str, port: str | None) -> None:
+def extend(name: str, port: str | None, force: bool) -> None:
     """Add another day to a person's enrollment. `undo` takes it back."""
-    _guide(port, orders.EXTEND, name, events.EXTENDED)
+    _guide(port, orders.EXTEND, name, events.EXTENDED, force=force)
 
 
 @click.command()
@@ -86,7 +104,7 @@ def erase(name: str, port: str | None) -> None:
 @click.password_option("--pin", "new", prompt="New PIN", help="Asked if not given.")
 @json_option
 def pin(name: str, port: str | None, new: str) -> None:
-    """Set a person's PIN, for a prototype that has a keypad."""
+    """Set a person's PIN, for a board that has a keypad or a button."""
     _tell(port, orders.SET_PIN, name, "set the PIN of", pin=new)
 
 
@@ -113,12 +131,12 @@ def _tell(port: str | None, action: str, name: str, outcome: str, **more: str) -
     report({"person": name, "people": people}, f"{outcome} {name}")
 
 
-def _guide(port: str | None, action: str, name: str, success: str) -> None:
+def _guide(port: str | None, action: str, name: str, success: str, **more: bool) -> None:
     from pulsegate.store.names import checked_name
 
     name = checked_name(name)
     with running_board(port) as remote:
-        remote.ask(action, person=name)
+        remote.ask(action, person=name, **more)
         try:
             _follow(remote, lambda heard: (heard["kind"], heard.get("person")) == (success, name))
         except KeyboardInterrupt:
@@ -136,7 +154,9 @@ def _follow(remote: "Remote", is_last: Callable[["Report"], bool], *failures: st
         if is_last(heard):
             return heard
         if kind in (*_FAILURES, *failures) and heard["reason"] != events.SUPERSEDED:
-            fail(REJECTED, f"stopped at {kind}; `pulsegate board check` tests the signal")
+            is_objection = heard["reason"] in (events.ALREADY_ENROLLED, events.UNLIKE)
+            advice = "" if is_objection else "; `pulsegate board check` tests the signal"
+            fail(REJECTED, f"stopped at {kind}{advice}")
         if time.monotonic() > deadline:
             break
     fail(REJECTED, "nothing came of it in time; `pulsegate board check` tests the signal")

@@ -5,7 +5,16 @@ from typing import Any
 
 import click
 
-from pulsegate.cli.common import PATH, REJECTED, describe_event, in_words, json_option, report
+from pulsegate.cli.common import (
+    PATH,
+    REJECTED,
+    describe_event,
+    describe_problem,
+    force_option,
+    in_words,
+    json_option,
+    report,
+)
 from pulsegate.cli.gateway.common import broker_option, configuration, operator
 from pulsegate_models.errors import BadInput
 
@@ -22,7 +31,7 @@ def _request(name: str, action: str, summary: str, *arguments: str) -> click.Com
     return _command(name, summary, arguments, run)
 
 
-def _window(action: str, summary: str) -> click.Command:
+def _window(action: str, summary: str, forcible: bool = False) -> click.Command:
     def run(**given: str) -> None:
         from pulsegate.gateway.api import Cancel, OpenWindow
         from pulsegate.gateway.client import SUCCESSES
@@ -40,7 +49,7 @@ def _window(action: str, summary: str) -> click.Command:
         if event.event not in SUCCESSES:
             raise click.exceptions.Exit(REJECTED)
 
-    return _command(action, summary, ("person", "device"), run)
+    return _command(action, summary, ("person", "device"), force_option(run) if forcible else run)
 
 
 def _command(name: str, summary: str, arguments: tuple[str, ...], run: Any) -> click.Command:
@@ -50,7 +59,7 @@ def _command(name: str, summary: str, arguments: tuple[str, ...], run: Any) -> c
 
 
 enroll = _window("enroll", "Enroll whoever wears DEVICE in the next two minutes as PERSON.")
-extend = _window("extend", "Add the present wearing of DEVICE to PERSON's enrollment.")
+extend = _window("extend", "Add the present wearing of DEVICE to PERSON's enrollment.", True)
 confirm = _window("confirm", "Vouch that DEVICE's wearer is PERSON, and so open their session.")
 cancel = _request("cancel", "cancel", "Stop enrolling or confirming on DEVICE.", "device")
 undo = _request("undo", "undo", "Take back the last day that was added for PERSON.", "person")
@@ -101,7 +110,10 @@ def devices() -> None:
 def people() -> None:
     """List people, and the devices that each may use."""
     listed = list(operator().people())
-    lines = "\n".join(f"{one.person}  {' '.join(one.devices)}".rstrip() for one in listed)
+    lines = "\n".join(
+        "  ".join([one.person, *one.devices]) + describe_problem(one.must_enroll_again)
+        for one in listed
+    )
     report({"people": [one.model_dump() for one in listed]}, lines or "nobody is enrolled")
 
 

@@ -1,7 +1,7 @@
 """The `microlite` module, as far as the firmware uses it. The rig runs TFLite Micro itself.
 
-A request is a size and an arena's size, then a model to load. With an arena of 0 it is an input.
-The reply is a size, then the output.
+A request is an interpreter's number, a size and an arena's size, then a model to load. With an
+arena of 0 it is an input. The reply is a size, then the output.
 """
 
 import struct
@@ -32,15 +32,18 @@ class _Tensor:
 
 
 class interpreter:  # noqa: N801
+    _made = 0
+
     def __init__(self, model: bytearray, arena: int, give: "Callback", take: "Callback") -> None:
         self._give, self._take = give, take
-        self._input = self._output = _ask(model, arena)
+        interpreter._made = self._number = interpreter._made + 1
+        self._input = self._output = _ask(self._number, model, arena)
         if not self._input.values:
             raise MemoryError("AllocateTensors() failed")
 
     def invoke(self) -> None:
         self._give(self)
-        self._output = _ask(bytes(self._input.values), 0)
+        self._output = _ask(self._number, bytes(self._input.values), 0)
         self._take(self)
 
     def getInputTensor(self, index: int) -> _Tensor:  # noqa: N802
@@ -50,7 +53,7 @@ class interpreter:  # noqa: N801
         return self._output
 
 
-def _ask(content: bytes | bytearray, arena: int) -> _Tensor:
-    _requests.write(struct.pack("<II", len(content), arena))
+def _ask(number: int, content: bytes | bytearray, arena: int) -> _Tensor:
+    _requests.write(struct.pack("<III", number, len(content), arena))
     _requests.write(content)
     return _Tensor(_replies.read(struct.unpack("<I", _replies.read(4))[0]))
