@@ -83,7 +83,8 @@ def test_a_mistake_names_its_line_before_anything_runs(text, message):
 
 
 def test_the_words_of_the_firmware_and_the_gateway_are_known():
-    lines = [f"expect no_signal {reason}" for reason in quality.ADVICE]
+    reasons = quality.ADVICE.keys() - {"no_blinks"}  # which the host adds, for EOG
+    lines = [f"expect no_signal {reason}" for reason in reasons]
     lines += ["expect not_enrolled timed_out", "expect locked_out", "hear_no refused"]
     assert len(load("\n".join(["board gateway", *lines])).steps) == len(lines)
 

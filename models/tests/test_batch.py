@@ -1,5 +1,6 @@
 """The recipes themselves. Training is cut short, so these do not show how accurate one is."""
 
+import logging
 import pickle
 from dataclasses import replace
 from io import BytesIO
@@ -188,3 +189,8 @@ def test_refusing_everyone_looks_accurate_but_not_balanced():
 def test_information_transfer_rate():
     assert [bits_per_decision(p) for p in (0.5, 0.89, 1)] == pytest.approx([0, 0.5, 1], abs=0.001)
     assert bits_per_decision(1, choices=8) == 3
+
+
+def test_loading_the_eog_recipe_silences_no_warning():
+    library("pulsegate_models.batch.recipes.eog_blink")
+    assert not logging.getLogger("pulsegate_models.recordings").disabled

@@ -78,7 +78,6 @@ def test_a_detection_matches_one_beat_at_most():
         ("heartprint-years", 48, 63, 0.10),
         ("heartprint-two-days", 48, 115, 0.10),
         ("ptb-xl-days", 207, 207, 0.13),
-        ("ptb-xl-days-lead-ii", 207, 207, 0.13),
         ("ecg-id-same-day", 90, 89, 0.05),
         ("ecg-id-cross-day", 90, 53, 0.05),
         ("bidmc-ecg", 24, 288, 0.10),

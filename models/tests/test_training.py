@@ -105,12 +105,16 @@ def test_adapting_to_look_alikes_raises_the_thresholds_until_they_hold(tmp_path,
     library("torch")
     monkeypatch.chdir(tmp_path)
 
+    waves = ((0.12, -0.16, 0.02), (1, 0, 0.01), (-0.25, 0.03, 0.01), (0.3, 0.24, 0.045))
+    times = np.arange(-53, 100) / 250
+    shared = sum(size * np.exp(-0.5 * ((times - at) / width) ** 2) for size, at, width in waves)
+
     def look_alike(wearer, take):
-        """A sensor that adds the same large wave to everyone's beats."""
+        """People whose beats are mostly one and the same."""
         own = synthetic_wearer(wearer, 30, take).ecg
         tall = own > 0.6 * own.max()
         starts = tall & ~np.roll(tall, 1)
-        return 0.15 * own + np.convolve(starts, np.hanning(15))[7 : 7 + len(own)]
+        return 0.2 * own + np.convolve(starts, shared)[50 : 50 + len(own)]
 
     for wearer in range(12):
         (tmp_path / f"own/{wearer}").mkdir(parents=True)

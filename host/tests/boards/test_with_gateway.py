@@ -161,8 +161,10 @@ def test_the_most_people_with_the_most_days_reach_a_board(site):
     for wearer in range(1, 6):
         days = [fused.sitting(synthetic_wearer(wearer, 7))] * 8
         site.store.people.add(f"{wearer}{'🫀' * 60}", fused.template(days), site.device.id)
-    site.start_gateway()
-    assert site.lease_for(5).person.startswith("5")
+    with site.board.wearing(None, speed=40):  # a board reads its port only while its clock runs
+        site.start_gateway()
+    site.board.wear(synthetic_wearer(5, 12, take=1))
+    assert site.until("opened").fields["person"].startswith("5")
 
 
 def test_an_operator_lets_anyone_in_and_can_force_that_wearing_on_them(site, model):

@@ -1,5 +1,6 @@
 """EOG through ICA, EMD and synchrosqueezing, into three LSTMs that vote."""
 
+import logging
 import os
 import warnings
 from dataclasses import dataclass, replace
@@ -20,6 +21,9 @@ from pulsegate_models.segments import cut, resampled
 
 # Its threads wait for each other at every segment, which takes minutes on a busy machine.
 os.environ.setdefault("SSQ_PARALLEL", "0")
+# Importing emd disables every logger that exists, and so the warnings about damaged files.
+for _name in list(logging.root.manager.loggerDict):
+    logging.getLogger(_name).disabled = False
 
 _RATE_HZ = 64
 _SEGMENT = 32
