@@ -35,7 +35,7 @@ class Port:
         self._closing = threading.Event()
         self._serial = serial.Serial(None, _BAUD, timeout=_WAIT_S, write_timeout=1, exclusive=True)
         self._serial.port = path
-        self._unsent: queue.Queue[bytes] = queue.Queue(4)
+        self._unsent: queue.Queue[bytes] = queue.Queue()
         jobs = (self._run, self._write)
         self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
         for thread in self._threads:
@@ -46,8 +46,10 @@ class Port:
         return bool(self._serial.is_open)
 
     def write_line(self, line: bytes) -> None:
-        with suppress(queue.Full):  # the link repeats whatever matters
-            self._unsent.put_nowait(line)
+        """Replaces a line that still waits, since each repeats whatever matters."""
+        with suppress(queue.Empty):
+            self._unsent.get_nowait()
+        self._unsent.put(line)
 
     def close(self) -> None:
         self._closing.set()

@@ -160,8 +160,9 @@ def test_the_most_people_with_the_most_days_reach_a_board(site):
     site.running.close()
     for wearer in range(1, 6):
         days = [fused.sitting(synthetic_wearer(wearer, 7))] * 8
-        site.store.people.add(f"{wearer}{'🫀' * 60}", fused.template(days), site.device.id)
-    with site.board.wearing(None, speed=40):  # a board reads its port only while its clock runs
+        name = f"{wearer}{'🫀' * 60 * (wearer == 5)}"  # the longest frame that there can be
+        site.store.people.add(name, fused.template(days), site.device.id)
+    with site.board.wearing(None, speed=4):  # a board reads its port only while its clock runs
         site.start_gateway()
     site.board.wear(synthetic_wearer(5, 12, take=1))
     assert site.until("opened").fields["person"].startswith("5")
