@@ -11,14 +11,13 @@ from pulsegate_fw.auth.observer import ENROLLING
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.datasets.record import Record, by_visit
 from pulsegate_models.evaluation.metrics import Flags
-from pulsegate_models.evaluation.protocols import ATTEMPT_S
+from pulsegate_models.evaluation.protocols import ATTEMPT_S, ENROLLMENT_S
 from pulsegate_models.front_end import Beats, Signals, looks
 from pulsegate_models.model import Model, Template
 from pulsegate_models.noise import Spoil
 from pulsegate_models.recordings import Recording
 
 Embeddings = list["array[int]"]
-_ENROLLMENT_S = 120
 
 
 def unspoilt(recording: Recording) -> Recording:
@@ -48,7 +47,7 @@ def enrolled(model: Model, records: list[Record], spoil: Spoil = unspoilt) -> Te
     """Each visit is a day. None stands for a failure to enroll."""
     sittings = [
         usable_looks(
-            (spoil(one.between(0, _ENROLLMENT_S).load()) for one in own), model.signals, ENROLLING
+            (spoil(one.between(0, ENROLLMENT_S).load()) for one in own), model.signals, ENROLLING
         )
         for own in by_visit(records).values()
     ]

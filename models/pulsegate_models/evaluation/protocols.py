@@ -12,6 +12,7 @@ from pulsegate_models.datasets.record import Record, by_person, by_visit
 PROBE_S = 10
 FIRST_LOOKS_S = 30  # in which an attempt has its first six looks
 ATTEMPT_S = 180
+ENROLLMENT_S = 120
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,12 @@ from pulsegate_models.datasets.record import Record
 from pulsegate_models.evaluation.attempts import attempt
 from pulsegate_models.evaluation.beats import reference_beats
 from pulsegate_models.evaluation.bench import Table, bench_for
-from pulsegate_models.evaluation.protocols import FIRST_LOOKS_S
+from pulsegate_models.evaluation.protocols import ENROLLMENT_S, FIRST_LOOKS_S
 from pulsegate_models.front_end import sensor_blocks
 from pulsegate_models.model import Model
 
 _CINC_LABELS = {"N": "normal", "A": "atrial_fibrillation", "O": "other_rhythm", "~": "noisy"}
 _MOST_A_LABEL = 500
-_ENROLLMENT_S = 120
 _FREQUENT = 0.1  # of a record's beats
 
 
@@ -54,7 +53,7 @@ def _failures(model: Model, groups: dict[str, list[Record]]) -> Table:
                 ("records", "failures_to_enroll", "attempts", "failures_to_acquire"), 0
             )
             for record in records:
-                start = record.between(0, _ENROLLMENT_S).load()
+                start = record.between(0, ENROLLMENT_S).load()
                 row["records"] += 1
                 row["failures_to_enroll"] += not bench.enrolls(
                     [*sensor_blocks(start, model.signals)]
