@@ -173,3 +173,9 @@ def test_the_report_shows_a_typo_on_a_phones_first_screen(require_program):
         assert reason.evaluate("box => box.scrollWidth <= box.clientWidth")
         assert reason.evaluate("box => box.getBoundingClientRect().bottom") < 700
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_advice_about_a_file_ends_with_the_scenarios_own_option():
+    Path("bare.txt").write_text("512\n530\n" * 500)
+    with pytest.raises(BadInput, match=r"give rate=HZ$"):
+        load("wearer owner bare.txt")

@@ -61,8 +61,8 @@ class Wearers:
     def _read(self, file: str, reading: dict[str, Any]) -> Recording:
         try:
             recording = read(self._folder / file, **reading)
-        except BadInput as error:  # whose advice is for the command line
-            advice = str(error)
+        except BadInput as error:  # whose advice is for the command line, and for Python
+            advice = str(error).partition(" (in Python")[0]
             for option in ("rate", "column", "signal"):
                 advice = advice.replace(f"--{option} ", f"{option}=").replace(
                     f"--{option}", f"{option}="
