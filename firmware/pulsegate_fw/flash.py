@@ -6,7 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, BinaryIO
 
 FOLDER = "pulsegate"  # on the board: holds the models and all state
 MAINTENANCE_NOTE = FOLDER + "/maintenance"
@@ -15,13 +15,17 @@ _FORMAT = 1
 
 
 def encode(record: "dict[str, Any]") -> bytes:
-    return json.dumps({"format": _FORMAT, "record": record}).encode()
+    return json.dumps(_wrapped(record)).encode()
 
 
-def decode(content: bytes, path: str) -> "dict[str, Any]":
+def _wrapped(record: "dict[str, Any]") -> "dict[str, Any]":
+    return {"format": _FORMAT, "record": record}
+
+
+def load(file: "BinaryIO", path: str) -> "dict[str, Any]":
     """A damaged record raises: taken for empty, it would clear a lockout or enroll a stranger."""
     try:
-        stored = json.loads(content)
+        stored = json.load(file)
     except ValueError:
         raise ValueError(f"{path} is damaged")
     if stored["format"] != _FORMAT:
@@ -31,6 +35,8 @@ def decode(content: bytes, path: str) -> "dict[str, Any]":
 
 
 class Flash:
+    """Records are streamed, since a board's heap seldom has a gap that would hold a whole one."""
+
     def __init__(self, folder: str = FOLDER) -> None:
         self._folder = folder
 
@@ -39,7 +45,7 @@ class Flash:
         path = f"{self._folder}/{name}.json"
         try:
             with open(path, "rb") as file:
-                return decode(file.read(), path)
+                return load(file, path)
         except OSError as error:
             if error.errno == errno.ENOENT:
                 return {}
@@ -48,8 +54,8 @@ class Flash:
     def write(self, name: str, record: "dict[str, Any]") -> None:
         """Replace a record in one step: the file system renames atomically."""
         path = f"{self._folder}/{name}.json"
-        with open(path + ".new", "wb") as file:
-            file.write(encode(record))
+        with open(path + ".new", "w") as file:
+            json.dump(_wrapped(record), file)
         os.rename(path + ".new", path)
 
     def prune(self, prefix: str, kept: list[str]) -> None:

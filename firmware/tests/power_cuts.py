@@ -81,7 +81,7 @@ CHANGES = [
     lambda board: board.keypad.undo(Sealed()),
     lambda board: board.keypad.set_pin("1357", Sealed(), "friend"),
     lambda board: board.keypad.erase(Sealed(), "friend"),
-    lambda board: board.roster.assign({"ann": {"id": "9", "template": ""}}, "from a gateway"),
+    lambda board: board.roster.assign({"ann": {"id": "9", "template": []}}, "from a gateway"),
 ]
 CHANGES[3:3] = [lambda board: board.authenticator.lockout.charge()] * 20  # fills a block
 

@@ -5,7 +5,7 @@ import pytest
 
 import pulsegate
 from bench import OWNER, STRANGER, Bench
-from pulsegate_fw.auth.roster import template_to_text
+from pulsegate_fw.auth.roster import template_to_texts
 from pulsegate_fw.auth.session import Session
 from pulsegate_models.recordings import Recording
 from pulsegate_models.synthetic import synthetic_wearer
@@ -135,7 +135,7 @@ def test_a_session_survives_another_enrollment_but_not_its_own_erasure(bench, mo
         entries = {
             name: {
                 "id": person_id,
-                "template": template_to_text(model.enroll(synthetic_wearer(n, 20)).references),
+                "template": template_to_texts(model.enroll(synthetic_wearer(n, 20)).references),
             }
             for name, (person_id, n) in people.items()
         }
@@ -160,7 +160,7 @@ def test_a_stricter_policy_ends_a_session_that_it_would_not_have_opened(tmp_path
         bench.play(synthetic_wearer(OWNER, 6, take=1, drift=drift))
         if not strict.opens(bench.board.session.opening, template, 1):
             break
-    people = {"owner": {"id": "1", "template": template_to_text(template)}}
+    people = {"owner": {"id": "1", "template": template_to_texts(template)}}
     for policy, wearer in (("lenient", "owner"), ("standard", None)):
         bench.board.roster.assign(people, policy, policy)
         bench.board.review()

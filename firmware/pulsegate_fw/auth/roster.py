@@ -33,12 +33,13 @@ def with_sitting(sittings: "list[Sitting]", new: "Sitting") -> "list[Sitting]":
     return extended[:1] + extended[1:][1 - MOST_SITTINGS :]
 
 
-def template_to_text(template: "References") -> str:
-    return " ".join(map(to_text, template))
+def template_to_texts(template: "References") -> list[str]:
+    """One for each day, since a board's heap may have no gap for all of them together."""
+    return [to_text(one) for one in template]
 
 
-def template_from_text(text: str) -> "References":
-    return [from_text(one) for one in text.split()]
+def template_from_texts(texts: list[str]) -> "References":
+    return [from_text(one) for one in texts]
 
 
 class Roster:
@@ -84,17 +85,13 @@ class Roster:
         self._last_sitting += 1
         sitting = str(self._last_sitting)
         self._flash.write(_SITTING_RECORD + sitting, {"looks": looks_to_text(looks)})
-        people = self._people()
-        old = people.get(name, {"id": sitting, "sittings": []})
-        people[name] = self._derive(old["id"], with_sitting(old["sittings"], sitting))
-        self.assign(people, "")
+        self._change(name, self.ids.get(name, sitting), with_sitting(self._sittings(name), sitting))
 
     def undo_sitting(self, name: str) -> None:
-        person_id, people = self.id_of(name), self._people()
-        if len(people[name]["sittings"]) < 2:
+        person_id, sittings = self.id_of(name), self._sittings(name)
+        if len(sittings) < 2:
             raise Denied("nothing_to_undo")
-        people[name] = self._derive(person_id, people[name]["sittings"][:-1])
-        self.assign(people, "")
+        self._change(name, person_id, sittings[:-1])
 
     def erase(self, name: str) -> None:
         self.id_of(name)
@@ -113,14 +110,26 @@ class Roster:
         people: "People" = self._flash.read("people").get("people", {})
         return people
 
+    def _sittings(self, name: str) -> list[str]:
+        sittings: list[str] = self._people().get(name, {}).get("sittings", [])
+        return sittings
+
+    def _looks(self, sitting: str) -> "list[Beats]":
+        return looks_from_text(self._flash.read(_SITTING_RECORD + sitting)["looks"])
+
+    def _change(self, name: str, person_id: str, sittings: list[str]) -> None:
+        entry = self._derive(person_id, sittings)  # before the others take up the heap
+        people = self._people()
+        people[name] = entry
+        self.assign(people, "")
+
     def _derive(self, person_id: str, sittings: list[str]) -> "dict[str, Any]":
-        records = (self._flash.read(_SITTING_RECORD + sitting) for sitting in sittings)
-        entry = {"id": person_id, "sittings": sittings, "template": ""}
+        entry = {"id": person_id, "sittings": sittings, "template": []}
         try:
-            template = self._recognizer.template(looks_from_text(one["looks"]) for one in records)
+            template = self._recognizer.template(map(self._looks, sittings))
         except UnusableSignal as error:
             return dict(entry, problem=error.reason)
-        return dict(entry, template=template_to_text(template))
+        return dict(entry, template=template_to_texts(template))
 
     def _adopt(self, people: "People") -> None:
         """Also removes what nobody refers to, so that a power cut cannot leave it behind."""
@@ -132,7 +141,7 @@ class Roster:
             self.ids[name] = entry["id"]
             sittings += entry.get("sittings", [])
             if entry["template"]:
-                self.templates[name] = template_from_text(entry["template"])
+                self.templates[name] = template_from_texts(entry["template"])
             elif "problem" in entry:
                 self.problems[name] = entry["problem"]
         self._flash.prune(_SITTING_RECORD, sittings)

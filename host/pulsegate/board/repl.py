@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,7 +15,7 @@ from mpremote.transport import TransportError, TransportExecError
 from pulsegate.board.image import record_path
 from pulsegate.board.remote import BOOT_S, FindDevice, Remote
 from pulsegate.board.wire import Wire
-from pulsegate_fw.flash import decode
+from pulsegate_fw.flash import load
 from pulsegate_models.errors import BadInput
 
 _PROMPT = b"raw REPL; CTRL-B to exit"
@@ -105,7 +106,7 @@ class Repl:
     def record(self, name: str) -> dict[str, Any]:
         content = self.read(path := record_path(name))
         try:
-            return {} if content is None else decode(content, path)
+            return {} if content is None else load(BytesIO(content), path)
         except ValueError as error:
             raise BadInput(f"{error}; `pulsegate board wipe` starts over") from None
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pulsegate.store import Store
 from pulsegate.store.devices import Standing
-from pulsegate_fw.auth.roster import template_to_text
+from pulsegate_fw.auth.roster import template_to_texts
 from pulsegate_models.model import Model, load_model
 from pulsegate_models.synthetic import synthetic_wearer
 
@@ -47,8 +47,8 @@ class Roster:
         whole = {"total": len(self.ids), "policy": self._policy, "revision": self.revision}
         return {"people": people, **whole}
 
-    def _entries(self) -> dict[str, dict[str, str]]:
+    def _entries(self) -> dict[str, dict[str, Any]]:
         return {
-            name: {"id": person_id, "template": template_to_text(self.templates.get(name, []))}
+            name: {"id": person_id, "template": template_to_texts(self.templates.get(name, []))}
             for name, person_id in self.ids.items()
         }

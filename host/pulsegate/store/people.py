@@ -22,7 +22,7 @@ from pulsegate.store.names import checked_name
 from pulsegate.store.schema import assignments, confirmations, people
 from pulsegate.store.vault import Vault
 from pulsegate_fw.auth.recognizer import MOST_PEOPLE
-from pulsegate_fw.auth.roster import template_from_text, template_to_text
+from pulsegate_fw.auth.roster import template_from_texts, template_to_texts
 from pulsegate_fw.signal.summary import looks_from_text, looks_to_text
 from pulsegate_models.errors import BadInput
 from pulsegate_models.front_end import Beats
@@ -225,7 +225,7 @@ class People:
     def _open(self, row: Row[Any]) -> Template:
         stored = json.loads(Vault(self._key(row)).open(row.enrollment, _context(row.id, row.name)))
         sittings = [looks_from_text(sitting) for sitting in stored["sittings"]]
-        return Template(sittings, template_from_text(stored["template"]), stored["model"])
+        return Template(sittings, template_from_texts(stored["template"].split()), stored["model"])
 
 
 def key_name(person_id: str) -> str:
@@ -235,7 +235,7 @@ def key_name(person_id: str) -> str:
 def seal(key: bytes, person_id: str, name: str, template: Template) -> bytes:
     stored = {
         "sittings": [looks_to_text(sitting) for sitting in template.sittings],
-        "template": template_to_text(template.references),
+        "template": " ".join(template_to_texts(template.references)),
         "model": template.model_id,
     }
     return Vault(key).seal(json.dumps(stored).encode(), _context(person_id, name))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import serial
 from click.testing import CliRunner
 
 import jobs
@@ -16,12 +17,22 @@ from pulsegate.board.wire import Wire
 from pulsegate.cli import main
 from pulsegate.rig.emulated import ARCHITECTURE, EmulatedBoard, flash_image
 from pulsegate.rig.simulated import installation
+from pulsegate_fw.auth.roster import MOST_SITTINGS, Roster
+from pulsegate_fw.flash import Flash
 from pulsegate_models.adc import digitize
+from pulsegate_models.synthetic import synthetic_wearer
 from pulsegate_models.training.tflite_file import write_tflite
 from random_models import random_operators
 
 pytestmark = pytest.mark.usefixtures("emulator")
 
+CONFIRMING = """
+from pulsegate_fw.settings import configured_gate
+from pulsegate_fw.auth.keypad import Sealed
+gate = configured_gate(on_event=print)
+gate.keypad.confirm(Sealed())
+gate.run()
+"""
 RUN_JOBS = """
 import gc, json, jobs
 for number in range({count}):
@@ -52,6 +63,22 @@ def test_real_recordings_go_through_the_adc_to_verdicts(model, data, tmp_path):
         assert board.output_is_high
         board.take_off()
         assert (board.output_is_high, board.receipt["resets"]) == (False, 0)
+
+
+def test_the_fullest_board_has_the_heap_to_learn_a_day(tmp_path):
+    fused, flash = pulsegate.load_model("fused"), tmp_path / "flash.bin"
+    roster = Roster(Flash(str(tmp_path)), fused.recognizer)
+    for wearer, name in enumerate(["owner", *"bcde"], 1):
+        sitting = fused.sitting(synthetic_wearer(wearer, 30))
+        for _ in range(MOST_SITTINGS):
+            roster.add_sitting(name, sitting)
+    records = {image.record_path(path.stem): path.read_bytes() for path in tmp_path.iterdir()}
+    flash.write_bytes(flash_image(installation(fused, ARCHITECTURE, main=CONFIRMING) | records))
+    with EmulatedBoard(flash) as board, serial.Serial(board.port, timeout=0.2) as port:
+        board.take_off(6)
+        board.wear(synthetic_wearer(1, 19, take=1))
+        board.take_off(3)
+        assert "learnt owner" in (printed := port.read(9999).decode()), printed
 
 
 def test_the_assembly_kernels_equal_the_viper_ones(data):

@@ -20,7 +20,7 @@ class Bench:
     def __init__(self, model: Model, flash: Flash) -> None:
         self._log: list[tuple[float, str]] = []
         self._board = Authenticator(model.recognizer, flash, self._note, CONFIRM)
-        self._board.roster.assign({_PERSON: {"id": "1", "template": ""}}, "")
+        self._board.roster.assign({_PERSON: {"id": "1", "template": []}}, "")
 
     def wear(self, blocks: Stream, reopen: bool) -> list[tuple[float, str]]:
         """An operator vouches for the wearer at the start, and with `reopen` after every end."""
