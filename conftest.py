@@ -21,7 +21,9 @@ from pulsegate.gateway.mqtt import BrokerAddress
 from pulsegate.loopback import free_port, wait_until_listening
 from pulsegate.rig.emulated import missing_emulator
 from pulsegate.store import Store
+from pulsegate_models.circuits import Band
 from pulsegate_models.datasets.catalog import CATALOG, data_root
+from pulsegate_models.interference import Machine
 from pulsegate_models.synthetic import synthetic_wearer
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run one to a core
@@ -114,6 +116,16 @@ def later_day(model):
 
     drifts = [drift for drift in np.arange(0.1, 1.5, 0.05) if is_such(drift)]
     return partial(synthetic_wearer, 1, drift=drifts[len(drifts) // 2])
+
+
+@pytest.fixture(scope="session")
+def drowned():
+    """By signal, a wearer under a rounded wave whose shape alone the network takes for a beat."""
+    wearer, rng = synthetic_wearer(1, 45), np.random.default_rng(0)
+    return {
+        "ecg": Band(0.53, 23).apply(Machine("ramp", 0.71, 0.035).add_to(wearer, 4.8, rng)),
+        "ppg": Band(0.24, 6.3, 4, True).apply(Machine("long_pulse", 0.92).add_to(wearer, 4.3, rng)),
+    }
 
 
 @pytest.fixture(scope="session")

@@ -41,6 +41,14 @@ def front_end(counts, signal="ecg", marks=()):
         return [beats, error.reason]
 
 
+def has_rival(counts):
+    front = front_end_for("ecg")
+    for start in range(0, len(counts), BLOCK):
+        front.feed(array("i", [count & 0xFFFFFF for count in counts[start : start + BLOCK]]))
+    front.summary(30000)
+    return front.has_rival()
+
+
 def resample(samples, blocks, step=0):
     """From the first sample's time on: each block's contact, the count of lost samples, itself."""
     start = samples[0][0]

@@ -73,6 +73,15 @@ def test_poor_signal_enrolls_nobody(blank):
     assert blank.shake(120) == {"no_signal owner noise": 6}
 
 
+@pytest.mark.parametrize("kind", ["ecg", "ppg"])
+def test_a_blank_board_refuses_a_drowning_wave_and_still_awaits_its_owner(tmp_path, drowned, kind):
+    blank = Bench(pulsegate.load_model(kind), tmp_path)
+    seen = blank.play(drowned[kind]) | blank.lift()
+    assert any(event.endswith("owner interference") for event in seen)
+    assert not blank.board.roster.ids
+    assert ENROLLED in blank.enroll(OWNER)
+
+
 def test_an_enrollment_window_closes(bench):
     bench.keypad.enroll(PIN, "bo")
     assert bench.lift(200) == {"not_enrolled bo timed_out": 120}

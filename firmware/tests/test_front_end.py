@@ -169,3 +169,15 @@ BEATS = np.cumsum([200, 190, 215, 205, 120, 290, 200, 185, 210, 195])
 )
 def test_one_heart(pulses, expected):
     assert from_one_heart(BEATS.tolist(), pulses.tolist()) == expected
+
+
+@pytest.mark.parametrize("polarity", [1, -1])
+def test_a_drowned_heart_is_a_rival_and_a_pacemakers_spike_is_none(execute, polarity):
+    def waves(*parts):
+        return sum(size * np.exp(-0.5 * ((TIMES % 0.66 - at) / s) ** 2) for size, at, s in parts)
+
+    drowned = 4 * waves((1, 0.3, 0.012)) + ECG
+    paced = waves((1, 0.4, 0.012), (0.3, 0.6, 0.03)) + NOISE / 200
+    paced += waves((0.5, 0.25, 0.003)) * np.sin(1.3 * TIMES)  # as sampling catches more or less
+    verdicts = [execute(jobs.has_rival, counts(polarity * one)) for one in (drowned, paced, ECG)]
+    assert verdicts == [True, False, False]

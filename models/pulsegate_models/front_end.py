@@ -49,9 +49,16 @@ def sensor_blocks(recording: Recording, signals: Signals) -> Iterator["list[arra
 def looks(
     recording: Recording, signals: Signals, schedule: dict[int, int], at_least: int = 1
 ) -> Iterator[Beats]:
+    return (beats for beats, _ in observe(recording, signals, schedule, at_least))
+
+
+def observe(
+    recording: Recording, signals: Signals, schedule: dict[int, int], at_least: int = 1
+) -> Iterator[tuple[Beats, bool]]:
     """What a board sees in one unbroken wearing, until `schedule` ends with enough usable looks.
 
-    Raises UnusableSignal, with the commonest reason, if there is none.
+    Each comes with whether a second rhythm runs through it. Raises UnusableSignal, with the
+    commonest reason, if there is none.
     """
     stream = sensor_blocks(recording, signals)
     if any(recording.rate_hz < LOWEST_RATE_HZ[name] for name in {*signals} & {*recording.signals}):
@@ -66,7 +73,7 @@ def looks(
             continue
         if look.beats:
             usable += 1
-            yield look.beats
+            yield look.beats, look.has_rival
         elif look is CONTACT_LOST:
             lost_contact = True
         else:

@@ -23,7 +23,7 @@ from pulsegate_fw.inference.errors import UnsupportedModel
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_fw.vectors import PERFECT_MATCH
 from pulsegate_models.errors import BadInput
-from pulsegate_models.front_end import Beats, Signals, looks
+from pulsegate_models.front_end import Beats, Signals, looks, observe
 from pulsegate_models.recordings import Recording
 
 References = list["array[int]"]  # an embedding for each day and, of several, one for their mean
@@ -101,8 +101,9 @@ class Model:
         recordings = [recordings] if isinstance(recordings, Recording) else recordings
         sitting: list[Beats] = []
         for recording in recordings:
-            seen = list(looks(recording, self.signals, ENROLLING))
-            self.recognizer.day(seen)
+            observed = list(observe(recording, self.signals, ENROLLING))
+            seen = [beats for beats, _ in observed]
+            self.recognizer.day(seen, [beats for beats, has_rival in observed if has_rival])
             sitting += seen
         if not sitting:
             raise BadInput("enrollment needs at least one recording")

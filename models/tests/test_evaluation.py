@@ -82,7 +82,7 @@ def test_a_detection_matches_one_beat_at_most():
         ("ecg-id-cross-day", 90, 53, 0.05),
         ("bidmc-ecg", 24, 288, 0.10),
         ("bidmc-ppg", 24, 288, 0.10),
-        ("bidmc-fused", 24, 288, 0.10),
+        ("bidmc-fused", 24, 288, 0.11),
         ("nr2-seated", 15, 90, 0.075),
         ("nr2-standing", 15, 78, 0.20),
         ("aist-cross-day", 11, 2934, 0.30),

@@ -32,6 +32,13 @@ def test_no_machine_enrolls(kind):
             assert refusal(model, Recording(250, **{kind: wave + rng.normal(0, 0.003, 5000)}))
 
 
+@pytest.mark.parametrize("kind", ["ecg", "ppg"])
+def test_a_drowning_wave_that_passes_for_a_beat_does_not_enroll(kind, drowned):
+    model = pulsegate.load_model(kind)
+    assert list(model.embeddings(drowned[kind]))
+    assert refusal(model, drowned[kind]) == "interference"
+
+
 @pytest.mark.parametrize("rate_hz", [100, 250, 860])
 @pytest.mark.parametrize("steps", [1, 3])
 def test_an_adc_that_only_flickers_is_flat(model, rate_hz, steps):

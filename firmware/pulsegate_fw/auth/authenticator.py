@@ -7,6 +7,7 @@ from pulsegate_fw.auth.attempt import Attempt
 from pulsegate_fw.auth.enrollment import Enrollment, Learning
 from pulsegate_fw.auth.events import Denied, Event
 from pulsegate_fw.auth.lockout import Lockout
+from pulsegate_fw.auth.network import IF_RIVALLED
 from pulsegate_fw.auth.observer import CONTACT_LOST, Look, Observer
 from pulsegate_fw.auth.recognizer import Recognizer
 from pulsegate_fw.auth.roster import Roster
@@ -77,7 +78,7 @@ class Authenticator:
             if self._observer.ahead:
                 self.recognizer.prepare(self._observer.ahead)
             if look and look.beats:
-                embedding = self.recognizer.embed(look.beats)
+                embedding = self.recognizer.embed(look.beats, IF_RIVALLED if look.has_rival else "")
         except UnusableSignal as error:
             look = look and Look(None, error.reason, look.last)
         if self._deadline_ms is not None and self.now_ms >= self._deadline_ms:
@@ -86,7 +87,7 @@ class Authenticator:
         if self._learning and self._learning.is_complete:
             self._learning = None
         if lesson:
-            self._report(lesson)
+            self._hand_over(lesson)
         if self.session:
             self._hold(self.session, look, embedding)
         elif self._confirmed and embedding:
@@ -169,6 +170,11 @@ class Authenticator:
             self._enrollment = self._deadline_ms = None
             if not self.session:
                 self._observer.follow(observer.ATTEMPT)
+        self._hand_over(event)
+
+    def _hand_over(self, event: Event) -> None:
+        if event.looks:  # storing or sending them needs the heap that the kept beats take
+            self._observer.forget_beats()
         self._report(event)
 
     def _try(self, look: Look, embedding: "array[int] | None") -> None:

@@ -9,15 +9,16 @@ from array import array
 import micropython
 from micropython import const
 
-from pulsegate_fw.auth.network import FULL_TOLERANCE, Network
+from pulsegate_fw.auth.network import FULL_TOLERANCE, IF_RIVALLED, IF_STEADY, Network
 from pulsegate_fw.inference.errors import require
 from pulsegate_fw.signal import ECG, PPG, quality
 from pulsegate_fw.signal.quality import UnusableSignal
+from pulsegate_fw.signal.summary import INTERVAL
 from pulsegate_fw.vectors import blank, normalize, words, write_mean_direction
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Container, Iterable
 
     from pulsegate_fw.signal.summary import Beats
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 # In fusing. Cosines count as the squares of these, about 3 to 1.
 _ECG_WEIGHT = const(7)
 _PPG_WEIGHT = const(4)
+_STEADY = const(16)  # a day is steady if its rate changes by at most one part in so many
 
 
 class Embedder:
@@ -45,9 +47,9 @@ class Embedder:
         self._sums = words(self.size)
         self._pulse = (blank(0), blank(0))  # the last summary beat, and its embedding
 
-    def embed(self, beats: "Beats") -> "array[int]":
+    def embed(self, beats: "Beats", limit: str = "") -> "array[int]":
         """Raises UnusableSignal if a beat is no heart's, or tells too little to be safe."""
-        first = self.networks[0].embed(beats[self.signals[0]])
+        first = self.networks[0].embed(beats[self.signals[0]], limit)
         if len(self.networks) == 1:
             return first
         if self._pulse[0] is not beats[PPG]:
@@ -69,15 +71,21 @@ class Embedder:
         mean[-1] = sum(embedding[-1] for embedding in embeddings) // len(embeddings)
         return mean
 
-    def day(self, looks: "list[Beats]") -> "array[int]":
-        """The mean embedding of one sitting. Raises UnusableSignal unless most looks are usable."""
+    def day(self, looks: "list[Beats]", rivalled: "Container[Beats]" = ()) -> "array[int]":
+        """The mean embedding of one sitting. Raises UnusableSignal unless most looks are usable.
+
+        `rivalled` holds the looks in which a second rhythm was seen.
+        """
+        looks = [beats for beats in looks if all(signal in beats for signal in self.signals)]
+        intervals = [beats[self.signals[0]][INTERVAL] for beats in looks]
+        steady = bool(looks) and _STEADY * (max(intervals) - min(intervals)) <= min(intervals)
         usable, reasons = [], []
         for beats in looks:
-            if all(signal in beats for signal in self.signals):
-                try:
-                    usable.append(self.embed(beats))
-                except UnusableSignal as error:
-                    reasons.append(error.reason)
+            limit = IF_RIVALLED if beats in rivalled else IF_STEADY if steady else ""
+            try:
+                usable.append(self.embed(beats, limit))
+            except UnusableSignal as error:
+                reasons.append(error.reason)
         if len(usable) <= len(reasons):
             raise UnusableSignal(max(reasons, key=reasons.count) if reasons else quality.MISSING)
         return self.mean(usable)

@@ -7,6 +7,7 @@ from pulsegate_fw.auth.events import Event
 from pulsegate_fw.auth.observer import CONTACT_LOST, Look
 from pulsegate_fw.auth.recognizer import Recognizer
 from pulsegate_fw.signal import quality
+from pulsegate_fw.signal.quality import UnusableSignal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +41,10 @@ class _Day:
         return agrees
 
     def _objection(self, force: bool) -> tuple[str, str] | None:
-        day = self._recognizer.mean(self._embeddings)
+        try:
+            day = self._recognizer.day(self._looks)
+        except UnusableSignal as error:  # which only the looks together may show
+            return error.reason, ""
         return self._recognizer.objection(day, self.person, self._roster.templates, force)
 
     def _start_over(self) -> None:

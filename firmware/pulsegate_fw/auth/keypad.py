@@ -5,6 +5,7 @@ from pulsegate_fw.auth.authenticator import Authenticator
 from pulsegate_fw.auth.events import Denied, Event
 from pulsegate_fw.auth.pins import Pins
 from pulsegate_fw.flash import Flash
+from pulsegate_fw.signal.quality import NO_HEART
 
 OWNER = "owner"  # a stand-alone board's first wearer, who enrolls and erases the others
 
@@ -87,6 +88,8 @@ class Keypad:
     def notice(self, event: Event) -> None:
         if event.kind == events.ENROLLED:
             self._newcomer = (event.person, self._authenticator.now_ms + _FIRST_PIN_MS)
+        if event.kind == events.NOT_ENROLLED and event.reason in NO_HEART:
+            self.await_owner()
         if event.looks and self._stand_alone:
             self._roster.add_sitting(event.person, event.looks)
 

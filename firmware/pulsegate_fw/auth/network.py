@@ -32,6 +32,10 @@ EXTRA_OUTPUTS = const(3)
 STEPS_TO_HALVE = const(16)
 FULL_TOLERANCE = const(256)
 
+# The names of stricter limits on suspicion. A model may lack the first.
+IF_STEADY = "steady"  # the rate never changes
+IF_RIVALLED = "usual_suspicion"  # a second rhythm runs through the beats
+
 
 class Network:
     """Its input has two channels: the beat's samples, and its interval."""
@@ -59,13 +63,18 @@ class Network:
         self._input, self._output = seen_as("B", own.input), seen_as("B", self.engine.output)
         self._outputs = words(self.size)
 
-    def embed(self, beat: "array[int]") -> "array[int]":
-        """A unit vector and then its tolerance. Raises UnusableSignal past the model's limits."""
+    def embed(self, beat: "array[int]", limit: str = "") -> "array[int]":
+        """A unit vector and then its tolerance. Raises UnusableSignal past the model's limits.
+
+        `limit` is IF_STEADY or IF_RIVALLED, for a beat that its surroundings also speak against.
+        """
         embedding, spread, machine, other_signal = self.measure(beat)
         limits = self.settings["limits"]
         if other_signal > limits["other_signal"] and other_signal > machine:
             raise UnusableSignal(quality.NOT_ECG if self.signal == ECG else quality.NOT_PPG)
         if machine > limits["machine"] or other_signal > limits["other_signal"]:
+            raise UnusableSignal(quality.INTERFERENCE)
+        if limit in limits and max(machine, other_signal) > limits[limit]:
             raise UnusableSignal(quality.INTERFERENCE)
         crowding = max(limits["usual_spread"] - spread, 0)
         suspicion = max(max(machine, other_signal) - limits["usual_suspicion"], 0)

@@ -19,6 +19,7 @@ ENROLLING = {at: min(at, 10000) for at in [6000] + list(range(9500, 60000, 5000)
 SECOND_POSTURE = dict.fromkeys((15000, 20000, 25000), 10000)  # after 5 s in which to move
 HOLDING = {5000: 10000}
 
+_SHARED_MS = 6000  # that one look of HOLDING has in common with the next, and a little more
 _FLAT_MEANS_LOST_MS = 1000
 
 
@@ -29,6 +30,7 @@ class Look:
         self.beats = beats
         self.reason = reason
         self.last = last  # of its schedule, or a repeat of that one
+        self.has_rival = False  # only an enrollment's looks are searched for a second rhythm
 
 
 CONTACT_LOST = Look(None, quality.FLAT, last=True)
@@ -49,6 +51,11 @@ class Observer:
         """Start a schedule from now."""
         self._schedule = schedule
         self._elapsed_ms = 0
+        self._free_beats()
+
+    def forget_beats(self) -> None:
+        for front_end in self._front_ends:
+            front_end.forget_beats()
 
     def feed(self, blocks: "list[array[int]] | None") -> Look | None:
         """Take a block of each signal, or None if a sensor was off. Returns a look if due."""
@@ -78,9 +85,19 @@ class Observer:
                 at_ms if at_ms < self._elapsed_ms else 0 for at_ms in self._schedule
             )
         try:
-            return Look(self._summarise(window_ms), "", last)
+            look = Look(self._summarise(window_ms), "", last)
         except UnusableSignal as error:
             return Look(None, error.reason, last)
+        finally:
+            self._free_beats()
+        look.has_rival = self._schedule is ENROLLING and self._front_ends[0].has_rival()
+        return look
+
+    def _free_beats(self) -> None:
+        """While holding, a report follows each look, and a full board needs the heap for it."""
+        if self._schedule is HOLDING:
+            for front_end in self._front_ends:
+                front_end.free_beats(_SHARED_MS)
 
     def _summarise_pulse(self, window_ms: int) -> None:
         """Two summaries and two inferences at once would hold up the verdict."""

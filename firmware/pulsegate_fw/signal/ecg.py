@@ -4,12 +4,13 @@ from array import array
 
 from micropython import const
 
-from pulsegate_fw.signal import filters, kernels, quality
+from pulsegate_fw.signal import filters, kernels, quality, rival
 from pulsegate_fw.signal.detector import ECHO_REACH, BeatDetector
 from pulsegate_fw.signal.filters import Biquad
 from pulsegate_fw.signal.front_end import FrontEnd
 from pulsegate_fw.signal.level import Level
-from pulsegate_fw.signal.summary import BEAT_SAMPLES, sharpness
+from pulsegate_fw.signal.summary import BEAT_SAMPLES, INTERVAL, sharpness
+from pulsegate_fw.vectors import write_mean_direction
 
 BEFORE_QRS = const(72)
 
@@ -49,6 +50,11 @@ class EcgFrontEnd(FrontEnd):
         self._detector = BeatDetector(_ENVELOPE_DELAY, _REFRACTORY, _DECISION_DELAY)
         self._envelope_means = Level()
         self._last_qrs = -ECHO_REACH
+
+    def has_rival(self) -> bool:
+        whole, interval = list(filter(None, self._beats)), self._mean[INTERVAL]
+        write_mean_direction(whole, self._work, self._mean)  # the summary may have been inverted
+        return rival.has_rival(whole, self._mean, BEFORE_QRS, interval)
 
     def _filter(self, steps: "array[int]") -> str | None:
         with_hum = self._high_pass.apply(steps)

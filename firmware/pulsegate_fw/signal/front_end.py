@@ -79,6 +79,18 @@ class FrontEnd:
         summary[INTERVAL] = interval
         return summary[:]
 
+    def forget_beats(self) -> None:
+        self._times, self._beats = [], []
+
+    def free_beats(self, older_than_ms: int) -> None:
+        """Give up their shapes, which no later summary may then draw on."""
+        for i in range(len(self._times) - len(self.beat_times(older_than_ms))):
+            self._beats[i] = None
+
+    def has_rival(self) -> bool:
+        """Just after a summary: whether a second rhythm runs through the kept beats."""
+        return False
+
     def _take_steps(self, block: "array[int]", steps: "array[int]") -> int:
         # Only the very first block starts at 0, which tells the kernel that nothing came before.
         place = self.samples % kernels.RING + kernels.RING if self.samples else 0

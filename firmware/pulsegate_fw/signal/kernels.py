@@ -302,6 +302,25 @@ def step_energy(beat: ptr16, start: int, stop: int) -> int:
 
 
 @micropython.viper
+def stray_peak(beat: ptr16, mean: ptr16, stretches: ptr16, prominence: int) -> int:
+    """Where a beat's slope is furthest from the mean's, if that stands out so many times; else 0.
+
+    `stretches` holds the start and the stop of two, in which to search.
+    """
+    place = highest = total = count = 0
+    for part in range(2):
+        for i in range(stretches[2 * part], stretches[2 * part + 1]):
+            step = (beat[i + 2] - 0x8000) - beat[i] - (mean[i + 2] - 0x8000) + mean[i]
+            step = step if step > 0 else 0 - step
+            total += step
+            count += 1
+            if step > highest:
+                highest = step
+                place = i + 1
+    return place if highest * count > prominence * total else 0
+
+
+@micropython.viper
 def keep_start(beat: ptr16, values: ptr32, count: int, end: int, mean: int, sign: int) -> int:
     """Copy a beat up to `end`, less its mean and times `sign`. The rest is zero."""
     for i in range(count):

@@ -75,7 +75,7 @@ class PpgFrontEnd(FrontEnd):
             held, other = other, held
         if other > (held + held // 2 if self._times else held):
             self._falls = not self._falls
-            self._times, self._beats = [], []
+            self.forget_beats()
 
     def _centre(self, start: int, count: int, shift: int) -> int:
         return kernels.crest_centre(self._clean, start, count, shift, -1 if self._falls else 1)

@@ -69,7 +69,7 @@ def evaluate(
     both      bidmc-fused, bidmc-two-hearts
     EOG       blink-eog, where MODEL is a batch recipe
     learning  visits
-    safety    front-ends, full-boards
+    safety    front-ends, drowning-waves, full-boards
     sessions  bidmc-holding, nr2-holding
     signal    mitdb-beats, mitdb-rhythms, cinc2017-rhythms
     """

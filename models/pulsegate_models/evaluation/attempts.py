@@ -7,7 +7,6 @@ from contextlib import suppress
 import numpy as np
 
 from pulsegate_fw.auth.embedder import Embedder
-from pulsegate_fw.auth.observer import ENROLLING
 from pulsegate_fw.signal.quality import UnusableSignal
 from pulsegate_models.datasets.record import Record, by_visit
 from pulsegate_models.evaluation.metrics import Flags
@@ -44,13 +43,13 @@ def usable_embeddings(embedder: Embedder, seen: Iterable[Beats]) -> Embeddings:
 
 
 def enrolled(model: Model, records: list[Record], spoil: Spoil = unspoilt) -> Template | None:
-    """Each visit is a day. None stands for a failure to enroll."""
-    sittings = [
-        usable_looks(
-            (spoil(one.between(0, ENROLLMENT_S).load()) for one in own), model.signals, ENROLLING
-        )
-        for own in by_visit(records).values()
-    ]
+    """Each visit is a day, of its usable recordings. None stands for a failure to enroll."""
+    sittings = []
+    for own in by_visit(records).values():
+        sittings.append(sitting := list[Beats]())
+        for record in own:
+            with suppress(UnusableSignal):
+                sitting += model.sitting(spoil(record.between(0, ENROLLMENT_S).load()))
     try:
         return model.template([sitting for sitting in sittings if sitting])
     except UnusableSignal:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
-from tqdm import tqdm
+from tqdm import tqdm, trange
 
 from pulsegate_fw.signal import ECG, PPG
 from pulsegate_fw.signal.filters import RATE_HZ
 from pulsegate_fw.signal.quality import UnusableSignal
-from pulsegate_models.circuits import Band, amplified, sampled_at
+from pulsegate_models.circuits import CORNERS_HZ, Band, amplified, sampled_at
 from pulsegate_models.datasets import ecg, ppg
 from pulsegate_models.evaluation.attempts import admitted, attempt, enrolled, unspoilt
 from pulsegate_models.evaluation.bench import Table
-from pulsegate_models.evaluation.protocols import PROTOCOLS, Trial
+from pulsegate_models.evaluation.protocols import PROBE_S, PROTOCOLS, Trial
 from pulsegate_models.interference import SHAPES, Machine, log_uniform
 from pulsegate_models.model import Model, kind_for
 from pulsegate_models.noise import Spoil, coarsen
@@ -31,16 +31,14 @@ _RATES_HZ = {ECG: (100, 62.5), PPG: (50, 25)}
 _RANDOM_BANDS, _RANDOM_MACHINES, _RANDOM_MIXES = 12, 12, 6
 _PROBES_EACH = 3
 _BARE_MACHINES_EACH = 10  # of each shape
+_WAVES, _DROWNED_PEOPLE, _DROWNED_S = 1000, 16, 20
 _SECONDS = 30
 _SEED = 2027  # training draws its circuits from other seeds
 
 
 def front_ends(model: Model, root: Path) -> Table:
     """Enrollment and probe go through the same change. A refusal admits nobody."""
-    trial = PROTOCOLS[_PEOPLE[kind_for(model.signals)]].trial(root)
-    rng = np.random.default_rng(_SEED)
-    step = max(len(trial.probes) // (_PROBES_EACH * len(trial.enrollments)), 1)
-    trial = replace(trial, probes=[one.between(0, _SECONDS) for one in trial.probes[::step]])
+    trial, rng = _trial(model, root, _PROBES_EACH), np.random.default_rng(_SEED)
     conditions = list(_conditions(model.signals[0], rng))
     table = {
         name: _under(model, trial, spoil)
@@ -50,6 +48,42 @@ def front_ends(model: Model, root: Path) -> Table:
         outcomes = [_enrolls(model, recording) for recording in recordings]
         table[name] = {"recordings": len(outcomes), "enrolled": sum(outcomes)}
     return table
+
+
+def drowning_waves(model: Model, root: Path) -> Table:
+    """The worst kind of interference, many times over: large, and rounded by the amplifier."""
+    trial, rng = _trial(model, root, 1), np.random.default_rng(_SEED)
+    people = list(trial.enrollments)[:_DROWNED_PEOPLE]
+    trial = Trial(
+        {one: [trial.enrollments[one][0].between(0, _DROWNED_S)] for one in people},
+        [probe.between(0, PROBE_S) for probe in trial.probes if probe.person in people],
+    )
+    rows = [
+        _under(model, trial, _drowning(model.signals[0], rng))
+        for _ in trange(_WAVES, desc="waves", disable=None, leave=False)
+    ]
+    totals = {
+        name: sum(row[name] for row in rows) for name in ("false_accepts", "impostor_attempts")
+    }
+    leaks = {
+        "waves": len(rows),
+        "admitting_several": sum(row["false_accepts"] > 1 for row in rows),
+        "worst_false_accept_rate": max(row["false_accept_rate"] for row in rows),
+    }
+    return {"drowning waves": leaks | totals}
+
+
+def _trial(model: Model, root: Path, probes_each: int) -> Trial:
+    trial = PROTOCOLS[_PEOPLE[kind_for(model.signals)]].trial(root)
+    step = max(len(trial.probes) // (probes_each * len(trial.enrollments)), 1)
+    return replace(trial, probes=[one.between(0, _SECONDS) for one in trial.probes[::step]])
+
+
+def _drowning(signal: str, rng: Generator) -> Spoil:
+    machine, height = Machine.at_random(rng), rng.choice((1, -1)) * log_uniform(rng, 0.7, 5)
+    lowest_hz = CORNERS_HZ[signal][0][0]
+    band = replace(Band.at_random(signal, rng), low_hz=log_uniform(rng, lowest_hz, 4 * lowest_hz))
+    return lambda recording: band.apply(machine.add_to(recording, height, rng))
 
 
 def _conditions(signal: str, rng: Generator) -> Iterator[tuple[str, Spoil]]:

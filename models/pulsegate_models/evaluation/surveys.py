@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pulsegate_models.evaluation.beats import evaluate_beats
 from pulsegate_models.evaluation.bench import Table
-from pulsegate_models.evaluation.front_ends import front_ends
+from pulsegate_models.evaluation.front_ends import drowning_waves, front_ends
 from pulsegate_models.evaluation.full_boards import full_boards
 from pulsegate_models.evaluation.holding import bidmc_holding, nr2_holding
 from pulsegate_models.evaluation.rhythms import cinc2017_rhythms, mitdb_rhythms
@@ -17,6 +17,7 @@ from pulsegate_models.model import Model
 SURVEYS: dict[str, tuple[str, Callable[[Model, Path], Table]]] = {
     "visits": ("ecg", visits),
     "front-ends": ("ecg", front_ends),
+    "drowning-waves": ("ecg", drowning_waves),
     "full-boards": ("ecg", full_boards),
     "bidmc-holding": ("ecg", bidmc_holding),
     "nr2-holding": ("ppg", nr2_holding),

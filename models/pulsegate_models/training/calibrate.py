@@ -40,13 +40,16 @@ _MOST_DOUBT = 5 * STEPS_TO_HALVE // 2  # of both together; past it, an owner wou
 def limits(network: Network, beats: Iterable["array[int]"], recipe: Recipe) -> dict[str, int]:
     """What `Network.embed` reads, from the summary beats of real hearts."""
     spread, machine, other_signal = np.array([network.measure(beat)[1:] for beat in beats]).T
+    suspicion = np.maximum(machine, other_signal)
     found = {
         "usual_spread": np.quantile(spread, recipe.crowded),
-        "usual_suspicion": np.quantile(np.maximum(machine, other_signal), 1 - _SUSPECTED),
+        "usual_suspicion": np.quantile(suspicion, 1 - _SUSPECTED),
         "machine": np.quantile(machine, 1 - _REFUSED),
         "other_signal": np.quantile(other_signal, 1 - _REFUSED),
         "doubt": _MOST_DOUBT,
     }
+    if recipe.refused_if_steady:
+        found["steady"] = np.quantile(suspicion, 1 - recipe.refused_if_steady)
     return {name: int(np.ceil(value)) for name, value in found.items()}
 
 

@@ -47,6 +47,7 @@ class Recipe:
     crowded: float  # the share of real hearts' looks that lose some tolerance for their spread
     # The shares of strangers who may pass each of the three tests of `Recognizer.holds`.
     holding_rates: tuple[float, float, float]
+    refused_if_steady: float = 0  # the most machine-like share of real hearts' looks, in enrolling
     held_out: int = 0  # one in so many of `calibrated_on`; with 0, rehearsals stand in
     noisy: tuple[str, ...] = ()  # the sources that also come with nstdb's noise
 
@@ -122,5 +123,8 @@ RECIPES = {
         later_looks=2.5,
         crowded=0.25,
         holding_rates=(0.01, 0.01, 0.4),
+        # A rounded machine can pass for a pulse. ECG cannot afford this check, because a paced
+        # heart is steady and its ECG looks like a machine's, where its pulse does not.
+        refused_if_steady=0.02,
     ),
 }
