@@ -1,6 +1,7 @@
 """Starts a simulated board in MicroPython: its hardware, then the programs in its flash."""
 
 import builtins
+import io
 import os
 import sys
 
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 _ESP32_BOOT_NOISE = b"\xfc\x00rst:0x1 (POWERON_RESET),boot:0x13 (SPI_FAST_FLASH_BOOT)\r\n"
 
 
-class _Doomed:
-    """A file during whose first write the power fails."""
+class _Doomed(io.IOBase):
+    """A file during whose first write the power fails. It is a stream, as `json.dump` needs."""
 
     def __init__(self, file: "Any") -> None:
         self._file = file
